@@ -1,0 +1,1 @@
+"""Track every player in broadcast ice hockey."""

@@ -1,0 +1,1 @@
+"""Datasets: each one loads a split as a list of clips."""

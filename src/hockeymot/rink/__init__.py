@@ -1,0 +1,1 @@
+"""The rink: its markings, and how pixels map onto it."""
