@@ -1,0 +1,1 @@
+"""What players look like: OSNet vectors for boxes, cached on disk."""

@@ -1,0 +1,65 @@
+"""The appearance vectors of a whole clip, computed once and kept on disk."""
+
+from itertools import islice, pairwise
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from hockeymot.appearance.crops import clip_crops
+from hockeymot.appearance.encoder import Encoder
+from hockeymot.clip import BoxTable, Clip
+from hockeymot.errors import InputError
+from hockeymot.io.files import cache_folder, fingerprint, whole_file
+
+CHUNK_BOXES = 2048  # an interrupted run loses at most this much work
+
+
+def embed_clip(encoder: Encoder, clip: Clip, table: BoxTable) -> np.ndarray:
+    """(len(table), 512) float32 unit vectors for these boxes in the clip's pictures.
+
+    Each chunk of rows is stored under a hash of the pictures, its frames, its boxes and the
+    encoder. Only chunks that are not stored are computed, in one pass over their pictures.
+    """
+    if clip.pictures is None:
+        raise InputError(f"{clip.name}: appearance needs the clip's frames, and it has none")
+    vectors = np.empty((len(table), encoder.size), np.float32)
+    pictures = clip.pictures.fingerprint()
+    missing: list[tuple[np.ndarray, Path]] = []
+    for start, stop in pairwise([*range(0, len(table), CHUNK_BOXES), len(table)]):
+        chunk = table[start:stop]
+        key = fingerprint(encoder.identity, pictures, chunk.frames, chunk.boxes.xyxy)
+        path = cache_folder("appearance") / f"{key}.npy"
+        if (stored := _read_chunk(path, (len(chunk), encoder.size))) is None:
+            missing.append((np.arange(start, stop), path))
+        else:
+            vectors[start:stop] = stored
+    if not missing:
+        return vectors
+
+    wanted = table[np.concatenate([rows for rows, _ in missing])]
+    crops = clip_crops(clip, wanted, encoder.crop_size)
+    with tqdm(
+        desc=f"Appearance of {clip.name}",
+        total=len(table),
+        initial=len(table) - len(wanted),
+        unit="box",
+        leave=False,
+        disable=None,
+    ) as bar:
+        for rows, path in missing:
+            for batch in np.split(rows, range(encoder.batch_size, len(rows), encoder.batch_size)):
+                vectors[batch] = encoder.embed_crops(np.stack(list(islice(crops, len(batch)))))
+                bar.update(len(batch))
+            with whole_file(path) as scratch, scratch.open("wb") as file:
+                np.save(file, vectors[rows], allow_pickle=False)
+    return vectors
+
+
+def _read_chunk(path: Path, shape: tuple[int, int]) -> np.ndarray | None:
+    """The stored vectors, or None if they are absent or damaged."""
+    try:
+        stored = np.load(path, allow_pickle=False)
+    except (OSError, ValueError, EOFError):
+        return None
+    return stored if stored.shape == shape else None

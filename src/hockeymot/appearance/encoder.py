@@ -1,0 +1,83 @@
+"""Boxes in a picture to appearance vectors."""
+
+import os
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hockeymot.appearance.crops import cut_crops
+from hockeymot.appearance.weights import OSNetWeights, load_osnet_weights
+from hockeymot.detections import Detections
+from hockeymot.errors import InputError
+from hockeymot.io.files import fingerprint
+from hockeymot.runtime import Device, Exportable, Network, load_network, resolve_device
+
+
+class Encoder:
+    """An OSNet, which is opened when it is first needed.
+
+    Attributes:
+        identity: a hash of the weights and the preprocessing. Vectors can be compared only if
+            their encoders' identities are equal.
+        size: the length of a vector.
+        crop_size: (height, width) in pixels that a box is stretched to.
+        batch_size: the most crops in one run of the network.
+    """
+
+    size = 512
+
+    def __init__(self, weights: OSNetWeights, device: Device, batch_size: int) -> None:
+        if batch_size < 1:
+            raise InputError(f"batch_size={batch_size}: must be at least 1")
+        self.identity = weights.identity()
+        self.crop_size = weights.crop_size
+        self.batch_size = batch_size
+        self._weights = weights
+        self._device = resolve_device(device)
+
+    def embed(self, picture_bgr: np.ndarray, xyxy: ArrayLike) -> np.ndarray:
+        """(N, 512) float32 unit vectors for (N, 4) boxes in an (H, W, 3) uint8 picture."""
+        if picture_bgr.dtype != np.uint8 or picture_bgr.shape[2:] != (3,) or not picture_bgr.size:
+            raise InputError(
+                "a picture must be uint8 of shape (height, width, 3), "
+                f"not {picture_bgr.dtype} of shape {picture_bgr.shape}"
+            )
+        return self.embed_crops(cut_crops(picture_bgr, Detections(xyxy).xyxy, self.crop_size))
+
+    def embed_crops(self, crops: np.ndarray) -> np.ndarray:
+        """(N, 512) float32 unit vectors for (N, *crop_size, 3) uint8 BGR crops."""
+        vectors = np.empty((len(crops), self.size), np.float32)
+        for start in range(0, len(crops), self.batch_size):
+            rows = slice(start, start + self.batch_size)
+            vectors[rows] = self._network({"crops": crops[rows]})[0]
+        return vectors
+
+    @cached_property
+    def _network(self) -> Network:
+        key = fingerprint(self.identity, Path(__file__).with_name("osnet.py"))
+        limit = os.environ.get("OMP_NUM_THREADS", "")  # torch obeys it; ONNX Runtime must be told
+        return load_network(self._build, key, self._device, int(limit) if limit.isdigit() else 0)
+
+    def _build(self) -> Exportable:
+        import torch
+
+        from hockeymot.appearance.osnet import Embedder
+
+        embedder = Embedder.from_tensors(self._weights.tensors, self._weights.source)
+        example = torch.zeros((2, *self.crop_size, 3), dtype=torch.uint8)
+        return Exportable(embedder, {"crops": example}, {"crops": (0,)})
+
+
+def load_encoder(
+    weights: str = "shipped", device: Device = "auto", batch_size: int = 64
+) -> Encoder:
+    """The encoder with these weights.
+
+    Args:
+        weights: "shipped"; a .safetensors, .pth or .pth.tar file; "hub:FILE" for a file of
+            huggingface.co/kaiyangzhou/osnet; or "paper" for its ImageNet-trained x1.0.
+        batch_size: the most crops in one run of the network.
+    """
+    return Encoder(load_osnet_weights(weights), device, batch_size)
