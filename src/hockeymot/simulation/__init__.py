@@ -1,0 +1,1 @@
+"""A simulated broadcast with every cue labelled."""
