@@ -1,0 +1,78 @@
+"""A tracker's weights, with what they were trained on and what they need."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+import numpy as np
+
+from hockeymot.errors import InputError
+from hockeymot.io.weights import read_weights, write_weights
+
+Cue = Literal["appearance", "camera", "rink"]
+CUES: tuple[Cue, ...] = ("appearance", "camera", "rink")
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """What a checkpoint records beside its weights.
+
+    Attributes:
+        model: the settings that rebuild the network.
+        cues: those that it was trained with.
+        encoder: the identity of the one appearance encoder that it accepts; None for any.
+        position_units: what its position inputs are measured in.
+    """
+
+    tracker: str
+    model: dict[str, Any]
+    cues: tuple[Cue, ...]
+    encoder: str | None
+    position_units: Literal["metres", "picture_heights", "box_heights", "none"]
+    training_clips: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Checkpoint:
+    """`progress` and the arrays outside `network.` are what training needs to resume."""
+
+    path: Path
+    provenance: Provenance
+    arrays: dict[str, np.ndarray]
+    progress: dict[str, Any]
+
+    def part(self, prefix: str) -> dict[str, np.ndarray]:
+        return {k.removeprefix(prefix): v for k, v in self.arrays.items() if k.startswith(prefix)}
+
+    def load_into(self, module: Any, prefix: str = "network.") -> None:
+        import torch
+
+        try:
+            module.load_state_dict({k: torch.tensor(v) for k, v in self.part(prefix).items()})
+        except RuntimeError as error:
+            raise InputError(f"{self.path}: the weights do not fit the network they name") from error
+
+
+def save_checkpoint(
+    path: Path,
+    provenance: Provenance,
+    arrays: Mapping[str, np.ndarray],
+    progress: Mapping[str, Any],
+) -> None:
+    write_weights(path, arrays, {"provenance": provenance, "progress": progress})
+
+
+def load_checkpoint(path: Path, tracker: str | None = None) -> Checkpoint:
+    arrays, description = read_weights(path)
+    try:
+        provenance = msgspec.convert(description["provenance"], Provenance)
+        progress = dict(description["progress"])
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path}: not a hockeymot tracker checkpoint") from error
+    if tracker not in (None, provenance.tracker):
+        raise InputError(f"{path} holds weights for tracker={provenance.tracker}, not {tracker}")
+    if not all(np.isfinite(array).all() for array in arrays.values()):
+        raise InputError(f"{path}: the weights hold NaN or infinity")
+    return Checkpoint(path, provenance, arrays, progress)

@@ -1,0 +1,45 @@
+"""Any dataset in MOTChallenge's layout: VIP-HTD, SportsMOT, a user's own clips."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from hockeymot.clip import Clip
+from hockeymot.data.identities import Ids, count_ids
+from hockeymot.data.sequences import ReadOptions, read_sequence, sequences_in
+from hockeymot.errors import InputError
+
+_VALIDATION = {"val", "valid", "validation"}
+_VIP_HTD_FORMATS = {"stay": "mot-challenge-format", "person": "personnel-level-format"}
+
+
+class MissingSplit(InputError):
+    """The dataset has no split of this name."""
+
+
+def load_mot(root: Path, split: str | None, ids: Ids, options: ReadOptions) -> list[Clip]:
+    """The labelled clips of a split, or with no split those directly in `root`."""
+    folders = sequences_in(root if split is None else _split_folder(root, split, ids))
+    clips = []
+    for folder in folders:
+        clip = read_sequence(folder, options)
+        if clip.labels is None:
+            raise InputError(f"{folder}: no labels at gt/gt.txt")
+        clips.append(replace(clip, labels=count_ids(clip.labels, ids)))
+    return clips
+
+
+def _split_folder(root: Path, split: str, ids: Ids) -> Path:
+    if (root / _VIP_HTD_FORMATS[ids]).is_dir():
+        root = root / _VIP_HTD_FORMATS[ids]
+    names = _VALIDATION if split.lower() in _VALIDATION else {split.lower()}
+    for depth in ("*/", "*/*/"):
+        found = [p for p in sorted(root.glob(depth)) if p.name.lower() in names and sequences_in(p)]
+        found = [path for path in found if path.name == split] or found
+        if len(found) > 1:
+            raise InputError(f"both {found[0]} and {found[1]} hold a split {split!r}; give one")
+        if found:
+            return found[0]
+    present = ", ".join(sorted(path.name for path in root.glob("*/"))[:10]) or "no folder"
+    raise MissingSplit(
+        f"{root}: no split {split!r} with sequences (<clip>/gt/gt.txt) in it; it holds {present}"
+    )

@@ -1,0 +1,1 @@
+"""Graphs over detections: their features, the networks that score them, and the losses."""

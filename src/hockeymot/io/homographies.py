@@ -1,0 +1,37 @@
+"""`homography.csv`: for each solved frame, the matrix from pixels to rink metres."""
+
+from pathlib import Path
+
+import numpy as np
+
+from hockeymot.errors import InputError
+from hockeymot.io.files import whole_file
+from hockeymot.io.mot import read_frames
+from hockeymot.io.tables import read_table
+
+_ENTRIES = [f"h{row}{column}" for row in "123" for column in "123"]
+
+
+def read_homographies(path: Path, length: int) -> np.ndarray:
+    """(length, 3, 3), NaN for a frame without a row."""
+    table = read_table(path)
+    named = [index for name in _ENTRIES if (index := table.find([name])) is not None]
+    if 0 < len(named) < 9:
+        raise InputError(f"{path}: the header must name all of {','.join(_ENTRIES)}")
+    entries = zip(named or range(1, 10), _ENTRIES, strict=True)
+    matrices = np.column_stack([table.column(*entry) for entry in entries]).reshape(-1, 3, 3)
+    frames = read_frames(table, length)
+    table.refuse(np.bincount(frames)[frames] > 1, "this frame has more than one row")
+    table.refuse(np.linalg.matrix_rank(matrices) < 3, "the matrix cannot be inverted")
+    homographies = np.full((length, 3, 3), np.nan)
+    homographies[frames - 1] = matrices
+    return homographies
+
+
+def write_homographies(path: Path, homographies: np.ndarray) -> None:
+    """Write exact matrices, so with a confidence of 1."""
+    solved = np.flatnonzero(np.isfinite(homographies).all(axis=(1, 2)))
+    rows = np.column_stack([solved + 1, homographies[solved].reshape(-1, 9), np.ones(len(solved))])
+    with whole_file(path) as scratch:
+        header = ",".join(["frame", *_ENTRIES, "confidence"])
+        np.savetxt(scratch, rows, fmt="%.12g", delimiter=",", header=header, comments="")

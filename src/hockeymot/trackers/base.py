@@ -1,0 +1,91 @@
+"""What every tracker offers."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from hockeymot.detections import Detections
+from hockeymot.errors import InputError
+from hockeymot.limits import MOST_BOXES_A_FRAME
+
+
+class Frame(NamedTuple):
+    """One step of a tracker's input.
+
+    Attributes:
+        camera_motion: (3, 3) or (2, 3) map from the previous frame's pixels to this one's.
+        cut: whether a new shot begins here, which ends every track.
+    """
+
+    detections: Detections
+    time_s: float
+    camera_motion: np.ndarray | None = None
+    cut: bool = False
+
+
+class Tracker(ABC):
+    @abstractmethod
+    def track(self, frames: Iterable[Frame]) -> Iterator[Detections]:
+        """For each frame in turn, its boxes with `track_ids` and `source_index`."""
+
+
+class CausalTracker(Tracker):
+    """A tracker that answers for each frame before it sees the next."""
+
+    _time_s: float | None = None
+
+    @abstractmethod
+    def update(
+        self, detections: Detections, time_s: float, camera_motion: np.ndarray | None = None
+    ) -> Detections:
+        """This frame's tracked boxes. `time_s` must not go backwards."""
+
+    def reset(self) -> None:
+        """End every track, as at a cut. Ids are not used again, and time may start anew."""
+        self._time_s = None
+
+    def track(self, frames: Iterable[Frame]) -> Iterator[Detections]:
+        self.reset()
+        for detections, time_s, camera_motion, cut in frames:
+            if cut:
+                self.reset()
+            yield self.update(detections, time_s, camera_motion)
+
+    def _advance(self, detections: Detections, time_s: float) -> float:
+        """Check a frame, and return the seconds since the one before."""
+        step_s = checked_step_s(detections, time_s, self._time_s)
+        self._time_s = time_s
+        return step_s
+
+
+def checked_step_s(detections: Detections, time_s: float, previous_s: float | None) -> float:
+    if not isinstance(detections, Detections):
+        raise TypeError("expected hockeymot.Detections; see also Detections.from_supervision")
+    if len(detections.xyxy) > MOST_BOXES_A_FRAME:
+        raise InputError(f"{len(detections)} boxes in a frame; the limit is {MOST_BOXES_A_FRAME}")
+    if not math.isfinite(time_s):
+        raise InputError(f"time_s must be a finite number, not {time_s}")
+    if previous_s is None:
+        return 0.0
+    if time_s < previous_s:
+        raise InputError(f"time_s went back from {previous_s} to {time_s}; call reset() first")
+    return float(time_s - previous_s)
+
+
+_UNKNOWN = {"rink_xy": np.nan, "roles": -1, "teams": -1}
+
+
+def tracked(source: Detections, source_index: np.ndarray, **columns: np.ndarray) -> Detections:
+    """Output rows: `columns`, and what else the source knows of each. Embeddings are left behind."""
+    columns["source_index"] = source_index
+    if "xyxy" not in columns:
+        columns["xyxy"], columns["scores"] = source.xyxy[source_index], source.scores[source_index]
+    for name, unknown in _UNKNOWN.items():
+        if (known := getattr(source, name)) is not None:
+            # The extra row is the one that a filled box's -1 picks.
+            padded = np.concatenate([known, np.full((1, *known.shape[1:]), unknown)])
+            columns[name] = padded[source_index]
+    return Detections.unchecked(columns)

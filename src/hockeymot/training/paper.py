@@ -1,0 +1,111 @@
+"""Training the paper's network on pairs of consecutive frames (Algorithm 2)."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from functools import partial
+from typing import Literal
+
+import numpy as np
+import torch
+
+from hockeymot.checkpoints import Cue, Provenance
+from hockeymot.clip import BoxTable
+from hockeymot.cues import Observed
+from hockeymot.errors import InputError
+from hockeymot.evaluation.metrics import Scores, evaluate
+from hockeymot.graph.frame_pairs import PairFeatures
+from hockeymot.graph.losses import focal_loss
+from hockeymot.graph.paper_network import LinkProbabilities, PaperNetwork
+from hockeymot.runtime import run_in_torch
+from hockeymot.settings import Count, NonNegative, Share
+from hockeymot.trackers.paper import PaperSettings, PaperTracker
+from hockeymot.training.loop import Batch
+from hockeymot.training.truth import label_rows
+
+
+@dataclass(frozen=True)
+class PaperObjective:
+    """configs/objective/paper.yaml explains each."""
+
+    focal_alpha: Share
+    focal_gamma: NonNegative
+    supervised_steps: Literal["all", "last"]
+    pairs_per_epoch: Count | None
+
+
+class FramePairs:
+    """Every pair of consecutive frames that both have boxes, as graphs built on demand."""
+
+    def __init__(self, clips: Sequence[Observed], features: PairFeatures, min_score: float) -> None:
+        self._features = features
+        nodes, identities, spans, offset = [], [], [], 0
+        for seen in clips:
+            clip, table = seen.clip, seen.table
+            assert clip.labels is not None and clip.labels.boxes.track_ids is not None
+            table = table[table.boxes.scores >= min_score]
+            ids = np.append(clip.labels.boxes.track_ids, -1)
+            identities.append(ids[label_rows(table, clip.labels, clip.length)])
+            nodes.append(features.nodes(table.boxes, clip.image_size))
+            bounds = table.bounds(clip.length) + offset
+            spans.append(np.column_stack([bounds[:-2], bounds[1:-1], bounds[2:]]))
+            offset += len(table)
+        self.nodes, self.identities = np.concatenate(nodes), np.concatenate(identities)
+        every = np.concatenate(spans)
+        self.spans = every[(np.diff(every) > 0).all(axis=1)]
+
+    def __len__(self) -> int:
+        return len(self.spans)
+
+    def __getitem__(self, pairs: np.ndarray) -> Batch:
+        """The network's inputs for these pairs, and `linked`: (E,) equation 14."""
+        graphs = self._features.graphs(self.nodes, self.spans[pairs])
+        source, target = self.identities[graphs.rows][graphs.edge_index]
+        return graphs.network_inputs() | {"linked": (source == target) & (source >= 0)}
+
+
+class PaperTask:
+    def __init__(
+        self,
+        train: Sequence[Observed],
+        val: Sequence[Observed],
+        features: PairFeatures,
+        objective: PaperObjective,
+        settings: PaperSettings,
+        encoder: str | None,
+    ) -> None:
+        self._val, self._objective, self._settings = val, objective, settings
+        self.pairs = FramePairs(train, features, settings.min_score)
+        if not len(self.pairs):
+            raise InputError("the training clips have no two consecutive frames with boxes")
+        self._paper = PaperNetwork(features)
+        self.network: torch.nn.Module = self._paper
+        used: dict[Cue, bool] = {"appearance": features.appearance, "rink": features.units == "metres"}
+        self.provenance = Provenance(
+            "paper",
+            json.loads(json.dumps(asdict(features.model))),  # as a checkpoint will hold it
+            tuple(cue for cue in used if used[cue]),
+            encoder,
+            features.units,
+            tuple(seen.clip.name for seen in train),
+        )
+
+    def batches(self, epoch: int, size: int, rng: np.random.Generator) -> tuple[int, Iterator[Batch]]:
+        order = rng.permutation(len(self.pairs))[: self._objective.pairs_per_epoch]
+        starts = range(0, len(order), size)
+        return len(starts), (self.pairs[order[start : start + size]] for start in starts)
+
+    def loss(self, batch: dict[str, torch.Tensor]) -> torch.Tensor:
+        logits = self.network(batch["nodes"], batch["edges"], batch["edge_index"])
+        if self._objective.supervised_steps == "last":
+            logits = logits[-1:]
+        alpha, gamma = self._objective.focal_alpha, self._objective.focal_gamma
+        return focal_loss(logits, batch["linked"], alpha, gamma)
+
+    def validate(self) -> Scores | None:
+        network = partial(run_in_torch, LinkProbabilities(self._paper).eval())
+        results = {}
+        for seen in self._val:
+            tracker = PaperTracker(network, self._paper.features, self._settings, seen.clip.image_size)
+            results[seen.clip] = BoxTable.from_frames(tracker.track(seen.frames()))
+        return evaluate(results, "trackeval", hota=False).overall if results else None
