@@ -18,10 +18,17 @@ _PAINTS = {"red": (105, 95, 200), "blue": (190, 115, 70), "crease": (232, 195, 1
 _PANELS = 120  # round the rink; each is about 1.3 m long
 _PANELS_AN_ADVERT = 3
 _GLASS_TOP_M = 2.7
+# Bands of colour on the boards: lowest and highest metre, and BGR.
+_INNER_FACE = [(0, BOARDS_HEIGHT_M, (222, 222, 222)), (0, 0.2, (45, 185, 220))]
+_OUTER_FACE = [(-2, BOARDS_HEIGHT_M, (70, 66, 64))]
 _ROW_DEPTH_M, _ROW_RISE_M, _SEAT_WIDTH_M = 0.85, 0.33, 0.56
 _ROWS = 16
 _WIDEST_VIEW_PX = 1280  # larger pictures enlarge the panorama, which bounds its memory
 _BEHIND, _IN_FRONT = 0, 255
+# A seated body's outline, right and down from the middle of the head.
+_SHOULDERS_M = 0.01 * np.array(
+    [(-6, 8), (-20, 15), (-26, 28), (-25, 75), (25, 75), (26, 28), (20, 15), (6, 8)]
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,11 +40,13 @@ class Panorama:
 
     def pixels(self, xy_m: np.ndarray, z_m: float | np.ndarray = 0.0) -> np.ndarray:
         """(N, 2) OpenCV positions of points at this height above the ice."""
-        points_m = np.column_stack([xy_m, np.broadcast_to(z_m, len(xy_m))])
-        return camera.view(self.projection, points_m)[:, :2] - 0.5
+        points_m = np.column_stack([xy_m, np.broadcast_to(z_m, len(xy_m)), np.ones(len(xy_m))])
+        seen = points_m @ self.projection.T
+        # The rink's other end can lie behind the lens, and must not fold back into the picture.
+        return seen[:, :2] / seen[:, 2:].clip(min=1) - 0.5
 
     def pixels_per_m(self, xy_m: np.ndarray) -> np.ndarray:
-        depth_m = xy_m @ self.projection[2, :2] + self.projection[2, 3]
+        depth_m = (xy_m @ self.projection[2, :2] + self.projection[2, 3]).clip(min=1)
         return camera.focal_length_px(self.projection) / depth_m
 
 
@@ -45,31 +54,16 @@ def paint_arena(
     rng: np.random.Generator, filming: camera.Camera, kits: list[Kit], image_size: tuple[int, int]
 ) -> Panorama:
     panorama = _blank_panorama(filming, image_size)
-    ring_m = boards(_PANELS)
-    following_m = np.roll(ring_m, -1, axis=0)
-    faces_camera = _faces(ring_m, filming.position_m)
+    rail = vivid_colour(rng, least_value=0.5)
     _paint_ice(rng, panorama)
     _paint_crowd(rng, panorama, filming.position_m, kits, near=False)
-    rail = (*vivid_colour(rng, least_value=0.5), _BEHIND)
-    for panel in np.flatnonzero(faces_camera):
-        ends_m = np.array([following_m[panel], ring_m[panel]])
-        _paint_wall(panorama, ends_m, 0, BOARDS_HEIGHT_M, (222, 222, 222, _BEHIND))
-        _paint_wall(panorama, ends_m, 0, 0.2, (45, 185, 220, _BEHIND))
-        _paint_wall(panorama, ends_m, BOARDS_HEIGHT_M - 0.07, BOARDS_HEIGHT_M, rail)
-    _paint_adverts(rng, panorama, ring_m, faces_camera)
-    for panel in range(_PANELS):
-        alpha = _BEHIND if faces_camera[panel] else _IN_FRONT
-        ends_m = np.array([following_m[panel], ring_m[panel]])
-        if not faces_camera[panel]:
-            _paint_wall(panorama, ends_m, -2, BOARDS_HEIGHT_M, (70, 66, 64, alpha))
-            _paint_wall(
-                panorama, ends_m, BOARDS_HEIGHT_M - 0.08, BOARDS_HEIGHT_M, (*rail[:3], alpha)
-            )
-        stroke(panorama.picture, panorama.pixels(ends_m, _GLASS_TOP_M), (185, 185, 180, _BEHIND))
-        if panel % 2 == 0:
-            post = panorama.pixels(ends_m[[1, 1]], np.array([BOARDS_HEIGHT_M, _GLASS_TOP_M]))
-            width_px = 0.03 * panorama.pixels_per_m(ends_m)[1]
-            stroke(panorama.picture, post, (165, 165, 162, alpha), width_px)
+    ring_m = boards(_PANELS)
+    faces_camera = _faces(ring_m, filming.position_m)
+    # Each panel's ends, left then right as seen from the ice.
+    panels_m = np.stack([np.roll(ring_m, -1, axis=0), ring_m], axis=1)
+    for panel in np.argsort(~faces_camera, kind="stable"):
+        _paint_panel(panorama, panels_m[panel], rail, faces_camera[panel], post=panel % 2 == 0)
+    _paint_adverts(rng, panorama, panels_m, faces_camera)
     _paint_crowd(rng, panorama, filming.position_m, kits, near=True)
     return panorama
 
@@ -117,10 +111,20 @@ def _paint_ice(rng: np.random.Generator, panorama: Panorama) -> None:
     cv2.subtract(picture, cv2.resize(smooth, picture.shape[1::-1]), dst=picture)
 
 
-def _paint_wall(
-    panorama: Panorama, ends_m: np.ndarray, low_m: float, high_m: float, colour: tuple[float, ...]
+def _paint_panel(
+    panorama: Panorama, ends_m: np.ndarray, rail: np.ndarray, faces_camera: bool, post: bool
 ) -> None:
-    fill(panorama.picture, _wall_corners(panorama, ends_m, low_m, high_m), colour)
+    """One length of the boards, seen from the ice or from behind, and the glass above it."""
+    alpha = _BEHIND if faces_camera else _IN_FRONT
+    bands = _INNER_FACE if faces_camera else _OUTER_FACE
+    top_rail = (BOARDS_HEIGHT_M - 0.07, BOARDS_HEIGHT_M, tuple(rail))
+    for low_m, high_m, colour in [*bands, top_rail]:
+        fill(panorama.picture, _wall_corners(panorama, ends_m, low_m, high_m), (*colour, alpha))
+    glass = _wall_corners(panorama, ends_m, BOARDS_HEIGHT_M, _GLASS_TOP_M)
+    stroke(panorama.picture, glass[:2], (185, 185, 180, _BEHIND))
+    if post:
+        width_px = 0.03 * panorama.pixels_per_m(ends_m)[1]
+        stroke(panorama.picture, glass[1:3], (165, 165, 162, alpha), width_px)
 
 
 def _wall_corners(
@@ -130,10 +134,12 @@ def _wall_corners(
 
 
 def _paint_adverts(
-    rng: np.random.Generator, panorama: Panorama, ring_m: np.ndarray, faces_camera: np.ndarray
+    rng: np.random.Generator, panorama: Panorama, panels_m: np.ndarray, faces_camera: np.ndarray
 ) -> None:
     for first in range(0, _PANELS, _PANELS_AN_ADVERT):
-        word = lettering(made_up_word(rng), (80 * _PANELS_AN_ADVERT - 60, rng.integers(26, 40)))
+        word = lettering(
+            made_up_word(rng), (80 * _PANELS_AN_ADVERT - 60, int(rng.integers(26, 40)))
+        )
         above = (48 - len(word)) // 2
         ink = np.pad(word, ((above, 48 - len(word) - above), (20, 20)))
         ink = np.pad(1 - ink if rng.random() < 0.3 else ink, ((0, 0), (10, 10)))
@@ -141,8 +147,8 @@ def _paint_adverts(
         # Seen from the ice, the anticlockwise ring runs from right to left.
         for panel, part in enumerate(np.hsplit(ink, _PANELS_AN_ADVERT)[::-1], first):
             if faces_camera[panel]:
-                ends_m = ring_m[[(panel + 1) % _PANELS, panel]]
-                _paint_sign(panorama, part, colour, _wall_corners(panorama, ends_m, 0.27, 0.94))
+                corners = _wall_corners(panorama, panels_m[panel], 0.27, 0.94)
+                _paint_sign(panorama, part, colour, corners)
 
 
 def _paint_sign(
@@ -186,7 +192,7 @@ def _paint_crowd(
         head_m = 1.15 + row * _ROW_RISE_M + rng.normal(0, 0.06, len(seats_m))
         heads, scales = panorama.pixels(seats_m, head_m), panorama.pixels_per_m(seats_m)
         shown = (heads > -scales[:, None]) & (heads < picture.shape[1::-1] + scales[:, None])
-        taken = shown.all(axis=1) & (scales > 0) & (rng.random(len(heads)) < 0.93)
+        taken = shown.all(axis=1) & (rng.random(len(heads)) < 0.93)
         for head, scale in zip(heads[taken], scales[taken], strict=True):
             shirt = wardrobe[rng.integers(len(wardrobe))] * light * rng.uniform(0.6, 1.2) + haze
             hair = np.array([60, 80, 105]) * light * rng.uniform(0.2, 1.6) + haze
@@ -195,8 +201,3 @@ def _paint_crowd(
             if not near:
                 skin = np.array([135, 155, 205]) * light * rng.uniform(0.6, 1.1) + haze
                 disc(picture, head + np.array([0, 0.035 * scale]), 0.08 * scale, (*skin, alpha))
-
-
-_SHOULDERS_M = (
-    np.array([(-6, 8), (-20, 15), (-26, 28), (-25, 75), (25, 75), (26, 28), (20, 15), (6, 8)]) / 100
-)

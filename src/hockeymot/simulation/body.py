@@ -10,7 +10,7 @@ from hockeymot.simulation.signals import STEP_S, lagged, wander
 from hockeymot.simulation.skating import Play
 
 _GRAVITY_M_S2 = 9.81
-_TURN_RATE_RAD_S = 5.5
+_TURN_RATE_RAD_S = 4.5
 _SHIN_M = 0.46  # and the thigh
 
 
@@ -38,7 +38,7 @@ _RADII_M = (
     np.array(
         [
             # pelvis, neck, head, chin; hips, shoulders, elbows, hands, knees, ankles, toes; stick
-            [165, 130, 120, 85, 135, 110, 80, 72, 95, 62, 45, 16, 15, 30],
+            [175, 135, 120, 85, 145, 120, 90, 80, 102, 68, 48, 16, 15, 30],
             [190, 150, 130, 100, 160, 135, 105, 125, 150, 135, 70, 18, 35, 42],
             [145, 115, 115, 85, 110, 85, 60, 45, 82, 62, 45, 0, 0, 0],
         ]
@@ -92,14 +92,14 @@ def postures(rng: np.random.Generator, roster: Roster, play: Play) -> Posture:
     crouch = np.select(
         [IS_GOALIE, IS_OFFICIAL],
         [0.25 + 1.2 * alert, 0.08 + 0.5 * effort],
-        0.42 + 0.35 * effort + 0.25 * alert + 0.12 * restless[:, 0],
+        0.48 + 0.3 * effort + 0.25 * alert + 0.12 * restless[:, 0],
     )
     return Posture(
         x_m=play.positions.real,
         y_m=play.positions.imag,
         heading_rad=heading_rad,
         stride_rad=rng.uniform(0, 7, PEOPLE)
-        + (2 * np.pi * STEP_S * (0.5 + 0.6 * effort)).cumsum(0),
+        + (2 * np.pi * STEP_S * (0.45 + 0.5 * effort)).cumsum(0),
         effort=effort,
         crouch=(crouch + roster.stoop).clip(0, 1.2),
         lean=(0.8 * (accelerations * np.exp(-1j * heading_rad)).imag / _GRAVITY_M_S2).clip(
@@ -108,7 +108,7 @@ def postures(rng: np.random.Generator, roster: Roster, play: Play) -> Posture:
         stance_m=np.select(
             [IS_GOALIE, IS_OFFICIAL],
             [0.25 + 0.45 * alert, 0.17],
-            (0.27 + 0.06 * restless[:, 1]) * (1 - 0.5 * effort),
+            (0.33 + 0.06 * restless[:, 1]) * (1 - 0.45 * effort),
         ),
         stick_rad=np.where(IS_GOALIE, 0, 0.35 + 0.4 * restless[:, 2]),
     )
@@ -164,18 +164,18 @@ def _joints_in_body_frame(posture: Posture, stick_side: np.ndarray) -> np.ndarra
         lift_m = 0.14 * push * np.maximum(-side * np.cos(posture.stride_rad), 0)
         hip = pelvis + point(0, 0.1 * side, -0.03)
         ankle = point(
-            0.15 * effort - 0.7 * push + 0.07 * side * stick_side,
-            side * (posture.stance_m + 0.45 * push),
+            0.15 * effort - 0.6 * push + 0.12 * side * stick_side,
+            side * (posture.stance_m + 0.35 * push),
             0.14 + lift_m,
         )
         bend_m = np.sqrt(np.maximum(_SHIN_M**2 - ((hip - ankle) ** 2).sum(axis=0) / 4, 0))
-        shoulder = neck - 0.03 * spine + point(0.05 * side * sway, 0.17 * side, 0)
+        shoulder = neck - 0.03 * spine + point(0.05 * side * sway, 0.19 * side, 0)
         swinging = shoulder + point(0.15 + 0.3 * side * sway, 0.17 * side, -0.5)
         on_shaft = butt + 0.28 * (heel - butt)
         lower_hand = np.where(IS_GOALIE, swinging + point(0.15, 0.1 * side, 0.1), on_shaft)
         lower_hand += (swinging - lower_hand) * (2 * effort - 1).clip(0)  # sprinters let go
         hand = np.where(IS_OFFICIAL, swinging, np.where(side == stick_side, lower_hand, butt))
-        elbow_out_m = side * np.where(IS_OFFICIAL, 0.04, 0.14)
+        elbow_out_m = side * np.where(IS_OFFICIAL, 0.06, 0.19)
         joints[Joint.HIP + offset] = hip
         joints[Joint.KNEE + offset] = (hip + ankle) / 2 + point(bend_m, 0, 0.2 * bend_m)
         joints[Joint.ANKLE + offset] = ankle

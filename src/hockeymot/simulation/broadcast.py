@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +17,24 @@ from hockeymot.simulation.scene import Scene, stage
 
 _LEAST_SHARE_IN_PICTURE = 0.3  # of a box's area; a sliver at the edge is not labelled
 _FRAMES_AT_ONCE = 256  # bounds the memory that skeletons take
+# Every module whose code can change a pixel.
+_PIXEL_MODULES = (
+    "drawing/shapes",
+    "rink/markings",
+    "simulation/arena",
+    "simulation/body",
+    "simulation/broadcast",
+    "simulation/camera",
+    "simulation/figures",
+    "simulation/kits",
+    "simulation/renderer",
+    "simulation/roster",
+    "simulation/scene",
+    "simulation/signals",
+    "simulation/skating",
+    "simulation/sprites",
+    "simulation/tactics",
+)
 
 
 def simulate_clip(
@@ -28,7 +45,7 @@ def simulate_clip(
     fps: float = 30.0,
     image_size: tuple[int, int] = (1280, 720),
 ) -> Clip:
-    """One shot of five-on-five play. The seed alone fixes the play, the kits and the arena.
+    """One shot of five-on-five play. The seed alone fixes the play, the camera and the kits.
 
     The labels' `track_ids` are persons, from 1, kept when somebody leaves the picture and returns.
     Boxes hold the body without the stick, hidden or not, and are clipped to the picture.
@@ -77,15 +94,13 @@ class SimulatedPictures:
         yield from renderer.render((np.asarray(frames) - 1) / self.fps)
 
     def fingerprint(self) -> str:
-        package = Path(__file__).parents[1]
-        sources = [
-            *sorted(package.glob("simulation/*.py")),
-            package / "rink/markings.py",
-            package / "drawing/shapes.py",
-        ]
+        import cv2  # its fonts and rasteriser differ between versions
+
+        sources = [Path(__file__).parents[1] / f"{module}.py" for module in _PIXEL_MODULES]
         settings = (self.scene.seed, float(self.fps), tuple(self.image_size), self.length)
+        versions = (np.__version__, cv2.__version__)
         return fingerprint(
-            repr(settings), self.scene.postures, self.scene.camera.aims, version("numpy"), *sources
+            repr((settings, versions)), self.scene.postures, self.scene.camera.aims, *sources
         )
 
 

@@ -26,18 +26,18 @@ def film(rng: np.random.Generator, play: Play) -> Camera:
     back_m = rng.uniform(32, 44)
     position_m = np.array([rng.uniform(-3, 3), -back_m, back_m * rng.uniform(0.33, 0.45)])
     skaters = play.positions[:, SKATERS]
-    action = 0.65 * play.puck + 0.35 * skaters.mean(axis=1)
+    action = 0.9 * play.puck + 0.1 * skaters.mean(axis=1)
     action += 0.5 * lagged(np.gradient(action, STEP_S), 0.5)  # anticipation
     spread_m = np.abs(skaters - play.puck[:, None]).mean(axis=1)
     aims = np.column_stack(
         [
-            action.real.clip(-22.5, 22.5),
-            (0.5 * action.imag + 1.2).clip(-4.5, 6),
-            lagged(rng.uniform(12.5, 16) + 0.4 * spread_m.clip(max=14), 1.2),
+            action.real.clip(-24, 24),
+            (0.55 * action.imag + 1.5).clip(-5, 7),
+            lagged(rng.uniform(11, 16) + 0.3 * spread_m.clip(max=14), 1.2),
         ]
     )
-    lag_s = rng.uniform(0.3, 0.45)
-    unsteady = wander(rng, np.arange(len(aims)) * STEP_S, 3, period_s=2.5) * (0.04, 0.06, 0.02)
+    lag_s = rng.uniform(0.25, 0.4)
+    unsteady = wander(rng, np.arange(len(aims)) * STEP_S, 3, period_s=2.5) * (0.07, 0.06, 0.02)
     return Camera(position_m, lagged(lagged(aims, lag_s), lag_s) + unsteady)
 
 
@@ -71,7 +71,8 @@ def view(projection: np.ndarray, points_m: np.ndarray) -> np.ndarray:
 
 def focal_length_px(projection: np.ndarray) -> np.ndarray:
     """(...) focal lengths of (..., 3, 4) projections."""
-    return np.linalg.norm(np.cross(projection[..., 0, :3], projection[..., 2, :3]), axis=-1)
+    across, forward = projection[..., 0, :3], projection[..., 2, :3]
+    return np.sqrt(np.vecdot(across, across) - np.vecdot(across, forward) ** 2)
 
 
 def ice_to_pixels(projection: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Shaded, textured bodies made of tapered capsules between joints."""
+"""Shaded, textured bodies made of tapered capsules between joints, drawn into `sprites`."""
 
 import numpy as np
 from numba import njit
@@ -41,7 +41,7 @@ _CAPSULES = np.array(
 def draw_figure(
     sprite: np.ndarray, joints: np.ndarray, radii: np.ndarray, outfit: np.ndarray, light: float
 ) -> None:
-    """Draw one person into a clear (height, width, 4) sprite: BGR times alpha, and alpha to 1.
+    """Draw one person into a clear sprite.
 
     Args:
         joints: (joints, 3) right, down and away from the camera, all in the sprite's pixels.
@@ -49,63 +49,71 @@ def draw_figure(
         outfit: one person's textures from `kits.dress`.
         light: brightness, about 1.
     """
-    height, width = sprite.shape[:2]
-    nearest = np.full((height, width), 1e9, np.float32)
-    for first, last, garment, top, bottom in _CAPSULES:
-        if radii[first] == 0:
-            continue
-        to_texture = _texture_map(joints, radii, garment, top, bottom)
-        x0, y0, z0 = joints[first]
-        dx, dy, dz = joints[last] - joints[first]
-        r0, dr = radii[first], radii[last] - radii[first]
-        if garment == Garment.GLOVE:
-            r0 *= 1.05  # to show over the end of the forearm
-        per_length2 = 1 / (dx * dx + dy * dy + 1e-6)
-        reach = max(r0, r0 + dr) + 1
-        for row in range(
-            max(int(y0 + min(dy, 0) - reach), 0), min(int(y0 + max(dy, 0) + reach) + 1, height)
-        ):
-            for column in range(
-                max(int(x0 + min(dx, 0) - reach), 0), min(int(x0 + max(dx, 0) + reach) + 1, width)
-            ):
-                x, y = column + 0.5 - x0, row + 0.5 - y0
-                t = (x * dx + y * dy) * per_length2
-                across2 = x * x + y * y - t * (x * dx + y * dy)
-                if across2 > reach * reach:
-                    continue
-                # On an axis that slants in depth, the ray first meets a sphere nearer the camera.
-                held = min(max(t, 0.0), 1.0)
-                half_chord2 = max((r0 + held * dr) ** 2 - across2, 0.0)
-                t -= dz * np.sqrt(half_chord2 * per_length2 / (dx * dx + dy * dy + dz * dz + 1e-6))
-                t = min(max(t, 0.0), 1.0)
-                radius = r0 + t * dr
-                out_x, out_y = x - t * dx, y - t * dy
-                out2 = out_x * out_x + out_y * out_y
-                if out2 > (radius + 0.5) ** 2:
-                    continue
-                edge2 = (x - held * dx) ** 2 + (y - held * dy) ** 2
-                cover = min(radius + 0.5 - np.sqrt(min(out2, edge2)), 1.0)
-                bulge = np.sqrt(max(radius * radius - out2, 0.0))
-                z = z0 + t * dz - bulge
-                pixel = sprite[row, column]
-                if z < nearest[row, column]:
-                    kept = 1 - cover
-                    if cover > 0.5:
-                        nearest[row, column] = z
-                elif pixel[3] < 1:
-                    kept, cover = 1.0, cover * (1 - pixel[3])
-                else:
-                    continue
-                point = (column + 0.5, row + 0.5, z)
-                u = min(max(int(_dot(to_texture, 0, point)), 0), TEXELS - 1)
-                v = min(max(int(_dot(to_texture, 1, point)), 0), TEXELS - 1)
-                back = _dot(to_texture, 2, point) < 0
-                texel = outfit[garment, int(back), v, TEXELS - 1 - u if back else u]
-                # Lamps overhead, and light bounced off the ice.
-                shade = cover * light * (0.62 + (0.33 * bulge - 0.2 * out_y) / (radius + 0.5))
-                for channel in range(3):
-                    pixel[channel] = kept * pixel[channel] + shade * texel[channel]
-                pixel[3] = kept * pixel[3] + cover
+    nearest = np.full(sprite.shape[:2], 1e9, np.float32)
+    # Drawn from near to far, most hidden pixels are never shaded.
+    order = np.argsort(joints[_CAPSULES[:, 0], 2] + joints[_CAPSULES[:, 1], 2])
+    for first, last, garment, top, bottom in _CAPSULES[order]:
+        if radii[first] > 0:
+            swell = 1.05 if garment == Garment.GLOVE else 1.0  # to show over the forearm's end
+            ends = (joints[first], joints[last], swell * radii[first], swell * radii[last])
+            to_texture = _texture_map(joints, radii, garment, top, bottom)
+            _draw_capsule(sprite, nearest, ends, outfit[garment], to_texture, light)
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
+def _draw_capsule(
+    sprite: np.ndarray,
+    nearest: np.ndarray,
+    ends: tuple[np.ndarray, np.ndarray, float, float],
+    texture: np.ndarray,
+    to_texture: np.ndarray,
+    light: float,
+) -> None:
+    """`ends` are two centres and their radii; `nearest` is the depth of each pixel so far."""
+    start, stop, r0, r1 = ends
+    x0, y0, z0 = start
+    dx, dy, dz = stop[0] - x0, stop[1] - y0, stop[2] - z0
+    per_length2 = 1 / (dx * dx + dy * dy + 1e-6)
+    slant = dz * np.sqrt(per_length2 / (dx * dx + dy * dy + dz * dz + 1e-6))
+    reach, closest = max(r0, r1) + 0.5, min(z0 - r0, z0 + dz - r1)
+    for row in _pixels(y0, y0 + dy, reach, sprite.shape[0]):
+        y = row + 0.5 - y0
+        # Only the stretch of the axis within reach of this row can cover any of it.
+        t0, t1 = _unit((y - reach) / (dy + 1e-9)), _unit((y + reach) / (dy + 1e-9))
+        for column in _pixels(x0 + t0 * dx, x0 + t1 * dx, reach, sprite.shape[1]):
+            x = column + 0.5 - x0
+            along = (x * dx + y * dy) * per_length2
+            t = _unit(along)
+            radius, off_axis2 = r0 + t * (r1 - r0), (x - t * dx) ** 2 + (y - t * dy) ** 2
+            if off_axis2 > (radius + 0.5) ** 2:
+                continue
+            if nearest[row, column] < closest and sprite[row, column, 3] >= 1:
+                continue
+            cover = min(radius + 0.5 - np.sqrt(off_axis2), 1.0)
+            # On an axis that slants in depth, the ray first meets a sphere nearer the camera.
+            t = _unit(along - slant * np.sqrt(max(radius**2 - off_axis2, 0.0)))
+            radius, below = r0 + t * (r1 - r0), y - t * dy
+            bulge = np.sqrt(max(radius**2 - (x - t * dx) ** 2 - below**2, 0.0))
+            z = z0 + t * dz - bulge
+            if z < nearest[row, column]:
+                kept = 1 - cover
+                if cover > 0.5:
+                    nearest[row, column] = z
+            elif sprite[row, column, 3] < 1:
+                kept, cover = 1.0, cover * (1 - sprite[row, column, 3])
+            else:
+                continue
+            point = (column + 0.5, row + 0.5, z)
+            u = min(max(int(_dot(to_texture, 0, point)), 0), TEXELS - 1)
+            v = min(max(int(_dot(to_texture, 1, point)), 0), TEXELS - 1)
+            side = int(_dot(to_texture, 2, point) < 0)
+            u = TEXELS - 1 - u if side else u
+            # Lamps overhead, and light bounced off the ice.
+            shade = cover * light * (0.62 + (0.33 * bulge - 0.2 * below) / (radius + 0.5))
+            for channel in range(3):
+                colour = shade * texture[side, v, u, channel]
+                sprite[row, column, channel] = kept * sprite[row, column, channel] + colour
+            sprite[row, column, 3] = kept * sprite[row, column, 3] + cover
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")
@@ -139,15 +147,11 @@ def _dot(affine: np.ndarray, row: int, point: tuple[float, float, float]) -> flo
     return affine[row, 0] * x + affine[row, 1] * y + affine[row, 2] * z + affine[row, 3]
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
-def lay_over(picture: np.ndarray, sprite: np.ndarray, left: int, top: int) -> None:
-    """Blend a sprite into a BGRA picture, whose alpha marks what stands in front of the ice."""
-    for row in range(max(-top, 0), min(len(sprite), picture.shape[0] - top)):
-        for column in range(max(-left, 0), min(sprite.shape[1], picture.shape[1] - left)):
-            over = sprite[row, column]
-            if over[3] > 0.002:
-                under = picture[top + row, left + column]
-                shown = 1 - under[3] / 255
-                for channel in range(3):
-                    blend = under[channel] + shown * (over[channel] - over[3] * under[channel])
-                    under[channel] = min(max(blend + 0.5, 0), 255)
+@njit(inline="always")
+def _unit(value: float) -> float:
+    return min(max(value, 0.0), 1.0)
+
+
+@njit(inline="always")
+def _pixels(a: float, b: float, reach: float, size: int) -> range:
+    return range(max(int(min(a, b) - reach), 0), min(int(max(a, b) + reach) + 1, size))

@@ -14,7 +14,7 @@ _FRONT, _BACK = 0, 1
 _WHITE, _BLACK = np.array([238.0, 240, 240]), np.array([30.0, 27, 27])
 _ARMBAND = np.array([30.0, 95, 245])
 _PALE_SKIN, _DARK_SKIN = np.array([150.0, 170, 220]), np.array([55.0, 75, 115])
-_LETTERS = list("ABCDEGHIKLMNOPRSTUVY")
+_CONSONANTS, _VOWELS = list("BDKLMRSTV"), list("AEIOU")
 
 
 class Garment(IntEnum):
@@ -54,14 +54,14 @@ def vivid_colour(rng: np.random.Generator, least_value: float = 0.3) -> np.ndarr
 
 
 def made_up_word(rng: np.random.Generator) -> str:
-    return "".join(rng.choice(_LETTERS, rng.integers(4, 9)))
+    return "".join(rng.choice(_CONSONANTS) + rng.choice(_VOWELS) for _ in range(rng.integers(2, 5)))
 
 
 def design_kits(rng: np.random.Generator) -> list[Kit]:
     """Two teams' kits: one coloured or dark, the other white."""
     kits = []
     for white in rng.permutation([False, True]):
-        colour = _BLACK if rng.random() < 0.15 else vivid_colour(rng)
+        colour = _BLACK if rng.random() < 0.15 else vivid_colour(rng) * rng.uniform(0.7, 1)
         accent = vivid_colour(rng, least_value=0.7)
         jersey, contrast = (_WHITE, colour) if white else (colour, _WHITE)
         band = int(rng.integers(6, 13))
@@ -74,7 +74,7 @@ def design_kits(rng: np.random.Generator) -> list[Kit]:
                 print_colour=contrast,
                 accent=accent,
                 stripes=[(-band, band, contrast), (-band // 3, band // 3, accent)],
-                initial=rng.choice(_LETTERS),
+                initial=rng.choice(_CONSONANTS),
             )
         )
     return kits

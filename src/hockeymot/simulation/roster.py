@@ -14,8 +14,8 @@ REFEREES = slice(12, 14)
 
 TEAMS = np.array([0] * 5 + [1] * 5 + [0, 1] + [-1] * 4)
 ROLE_INDEX = np.repeat([ROLES.index(role) for role in ("skater", "goalie", "official")], [10, 2, 4])
-IS_GOALIE = ROLES.index("goalie") == ROLE_INDEX
-IS_OFFICIAL = ROLES.index("official") == ROLE_INDEX
+IS_GOALIE = np.equal(ROLE_INDEX, ROLES.index("goalie"))
+IS_OFFICIAL = np.equal(ROLE_INDEX, ROLES.index("official"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +44,6 @@ def draft(rng: np.random.Generator) -> Roster:
         bulk=stature * rng.uniform(0.94, 1.06, PEOPLE),
         stick_side=np.where(rng.random(PEOPLE) < 0.62, 1, -1),
         stoop=rng.normal(0, 0.07, PEOPLE),
-        top_speed_m_s=rng.uniform(8, 10, PEOPLE)
+        top_speed_m_s=rng.uniform(8.5, 10.5, PEOPLE)
         * np.select([IS_GOALIE, IS_OFFICIAL], [0.3, 0.8], 1),
     )

@@ -15,10 +15,10 @@ from hockeymot.simulation.tactics import Game, inside_boards
 BODY_RADIUS_M = 0.38
 _NET_RADIUS_M = 0.85
 _NETS = np.array([-1, 1]) * complex(GOAL_LINE_X_M + GOAL_DEPTH_M / 2)
-_ARRIVAL_S = np.where(IS_GOALIE, 0.5, 1.15)  # how soon a skater means to reach a near target
+_ARRIVAL_S = np.where(IS_GOALIE, 0.5, 0.92)  # how soon a skater means to reach a near target
 _REACTION_S = 0.45
-_GRIP_M_S2 = 6.0  # limits turning and stopping
-_THRUST_M_S2 = 4.5  # from rest; it falls with speed
+_GRIP_M_S2 = 7.0  # limits turning and stopping
+_THRUST_M_S2 = 5.5  # from rest; it falls with speed
 _SWERVE_M_S = 2.5
 
 
@@ -31,7 +31,7 @@ class Play:
 
 
 def skate(rng: np.random.Generator, roster: Roster, steps: int) -> Play:
-    whims = wander(rng, np.arange(steps) * STEP_S, 2 * PEOPLE, period_s=9).view(complex)
+    whims = wander(rng, np.arange(steps) * STEP_S, 2 * PEOPLE, period_s=7.5).view(complex)
     game = Game(rng)
     positions = game.targets(whims[0], whims[0])
     velocities = np.zeros(PEOPLE, complex)

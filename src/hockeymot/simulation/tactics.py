@@ -13,13 +13,14 @@ _ATTACK_DIRECTION = (1, -1)  # along x, by team
 _REACH_M = 1.3
 _PUCK_DRAG_PER_S = 0.45
 _BOARDS_RESTITUTION = 0.35
-_TAKEAWAYS_PER_S = 0.7  # while an opponent is within reach of the carrier
+_TAKEAWAYS_PER_S = 0.55  # while an opponent is within reach of the carrier
 
 # Places of the centre, wings and defence for a team that attacks towards +x.
-_RUSH_AROUND_PUCK = np.array([-1, 2.5 + 6j, 2.5 - 6j, -7 + 4j, -7 - 4j])
-_RETREAT_AROUND_PUCK = np.array([0, 1 + 4j, 1 - 4j, -7 + 2.5j, -7 - 2.5j])
-_ATTACKING_ZONE = np.array([24.5, 22 + 5j, 22 - 5j, 11 + 6j, 11 - 6j])
-_DEFENDING_ZONE = np.array([-21.5, -17 + 3.5j, -17 - 3.5j, -24.5 + 1.5j, -24.5 - 1.5j])
+_RUSH_AROUND_PUCK = np.array([-3, 5 + 8j, 1 - 8j, -10 + 5j, -13 - 5j])
+_RETREAT_AROUND_PUCK = np.array([-3, 6 + 6j, 3 - 6j, -10 + 3.5j, -12 - 3.5j])
+_ROAMING_M = np.array([3.6, 3.6, 3.6, 2.3, 2.3])
+_ATTACKING_ZONE = np.array([24.5, 21 + 8j, 21 - 8j, 7 + 8j, 7 - 8j])
+_DEFENDING_ZONE = np.array([-20, -13 + 5j, -13 - 5j, -24.5 + 2j, -24.5 - 2j])
 
 
 def inside_boards(points: np.ndarray, margin_m: float) -> np.ndarray:
@@ -31,7 +32,7 @@ class Game:
 
     def __init__(self, rng: np.random.Generator) -> None:
         self._rng = rng
-        self.puck = complex(rng.uniform(-24, 24), rng.uniform(-9, 9))
+        self.puck = complex(rng.uniform(-20, 20), rng.uniform(-9, 9))
         self._puck_velocity = 0j
         self._attackers = int(rng.integers(2))
         self._carrier: int | None = None
@@ -65,7 +66,7 @@ class Game:
         for team, direction in enumerate(_ATTACK_DIRECTION):
             own = slice(5 * team, 5 * team + 5)
             places = direction * _formation(direction * ahead, team == self._attackers)
-            places += 1.9 * whims[own]
+            places += _ROAMING_M * whims[own]
             if self._carrier is None or team != self._attackers:
                 places[np.abs(positions[own] - ahead).argmin()] = ahead
             targets[own] = places
@@ -73,12 +74,12 @@ class Game:
             goal_x_m = _ATTACK_DIRECTION[self._attackers] * GOAL_LINE_X_M
             targets[self._carrier] = complex(goal_x_m, self._lane_y_m) + 2 * whims[self._carrier]
         targets[GOALIES] = [_goalie_place(self.puck, -way) for way in _ATTACK_DIRECTION]
-        targets[OFFICIALS] = _official_places(ahead.real) + 0.7 * whims[OFFICIALS]
+        targets[OFFICIALS] = _official_places(ahead.real) + 1.2 * whims[OFFICIALS]
         return inside_boards(targets, 0.5)
 
     def _take(self, skater: int) -> None:
         self._carrier, self._attackers = skater, int(TEAMS[skater])
-        self._wait_s = self._rng.uniform(0.5, 3.2)
+        self._wait_s = self._rng.uniform(0.7, 4)
         self._lane_y_m = float(np.clip(self.puck.imag + self._rng.normal(0, 6), -12, 12))
 
     def _play_puck(self, carrier: int, soon: np.ndarray) -> None:
@@ -91,7 +92,10 @@ class Game:
         else:
             mates = np.flatnonzero(TEAMS[SKATERS] == self._attackers).tolist()
             mates.remove(carrier)
-            self._send(soon[self._rng.choice(mates)], self._rng.uniform(10, 16))
+            # Outside the attacking zone, a pass mostly goes up the ice.
+            gains_m = direction * soon[mates].real * (depth_m < BLUE_LINE_X_M)
+            receiver = mates[np.argmax(gains_m + self._rng.normal(0, 5, len(mates)))]
+            self._send(soon[receiver], self._rng.uniform(10, 16))
 
     def _send(self, towards: complex, speed_m_s: float) -> None:
         self._puck_velocity = speed_m_s * np.exp(1j * np.angle(towards - self.puck))
@@ -131,7 +135,7 @@ def _goalie_place(puck: complex, end: int) -> complex:
 
 def _official_places(puck_x_m: float) -> np.ndarray:
     """One referee leads the play and one trails it; the linesmen keep near the blue lines."""
-    right_x_m, left_x_m = min(puck_x_m + 14, 27), max(puck_x_m - 14, -27)
+    right_x_m, left_x_m = min(puck_x_m + 17, 27), max(puck_x_m - 17, -27)
     return np.array(
         [
             complex(max(right_x_m, 0), 11 - 0.4 * max(right_x_m - 20, 0)),

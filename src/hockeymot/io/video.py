@@ -1,0 +1,52 @@
+"""Writing video that plays in a browser."""
+
+from collections.abc import Iterable
+from fractions import Fraction
+from itertools import chain
+from pathlib import Path
+
+import av
+import numpy as np
+from av.video.reformatter import Colorspace, VideoReformatter
+
+from hockeymot.errors import InputError
+from hockeymot.io.files import whole_file
+
+# Untagged colours are guessed from the picture's size, and players guess differently.
+_BT709_TAGS = {"colorspace": "bt709", "color_primaries": "bt709", "color_trc": "bt709"}
+
+
+def write_video(path: Path, pictures: Iterable[np.ndarray], fps: float) -> None:
+    """Encode (height, width, 3) BGR pictures as an H.264 MP4, one at a time.
+
+    yuv420p needs even sizes, so an odd one gains a copy of its last row or column.
+    """
+    if not 0 < fps < np.inf:
+        raise InputError(f"cannot write {path}: fps must be positive, not {fps}")
+    remaining = iter(pictures)
+    first = next(remaining, None)
+    if first is None:
+        raise InputError(f"cannot write {path}: there are no pictures")
+    height, width = first.shape[:2]
+    padding = ((0, height % 2), (0, width % 2), (0, 0))
+    with (
+        whole_file(path) as scratch,
+        av.open(scratch, "w", format="mp4", options={"movflags": "+faststart"}) as container,
+    ):
+        rate = Fraction(float(fps)).limit_denominator(1001)  # NTSC rates are n / 1001
+        options = {"preset": "veryfast", "crf": "21", **_BT709_TAGS}
+        stream = container.add_stream("libx264", rate=rate, options=options)
+        stream.width, stream.height = width + width % 2, height + height % 2
+        stream.pix_fmt = "yuv420p"
+        reformatter = VideoReformatter()
+        for number, picture in enumerate(chain([first], remaining), 1):
+            if picture.shape != (height, width, 3):
+                raise InputError(
+                    f"cannot write {path}: picture {number} has shape {picture.shape}, "
+                    f"not {(height, width, 3)}"
+                )
+            even = np.pad(picture, padding, mode="edge") if height % 2 or width % 2 else picture
+            frame = av.VideoFrame.from_ndarray(even, format="bgr24")
+            frame = reformatter.reformat(frame, format="yuv420p", dst_colorspace=Colorspace.ITU709)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
