@@ -1,12 +1,12 @@
 """The appearance vectors of a whole clip, computed once and kept on disk."""
 
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
 
-from hockeymot.appearance.crops import clip_crops
+from hockeymot.appearance.crops import cut_crops, frames_with_boxes
 from hockeymot.appearance.encoder import Encoder
 from hockeymot.clip import BoxTable, Clip
 from hockeymot.errors import InputError
@@ -38,7 +38,10 @@ def embed_clip(encoder: Encoder, clip: Clip, table: BoxTable) -> np.ndarray:
         return vectors
 
     wanted = table[np.concatenate([rows for rows, _ in missing])]
-    crops = clip_crops(clip, wanted, encoder.crop_size)
+    crops = chain.from_iterable(
+        cut_crops(picture, boxes.xyxy, encoder.crop_size)
+        for _, picture, boxes in frames_with_boxes(clip, wanted)
+    )
     with tqdm(
         desc=f"Appearance of {clip.name}",
         total=len(table),

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from hockeymot.clip import BoxTable, Clip
+from hockeymot.detections import Detections
 from hockeymot.errors import InputError
 
 # Part of every encoder's identity: change it whenever a box would give other network inputs.
@@ -30,8 +31,8 @@ def cut_crops(picture: np.ndarray, xyxy: np.ndarray, size: tuple[int, int]) -> n
     return crops
 
 
-def clip_crops(clip: Clip, table: BoxTable, size: tuple[int, int]) -> Iterator[np.ndarray]:
-    """One (height, width, 3) crop for each row, reading only the frames that have boxes."""
+def frames_with_boxes(clip: Clip, table: BoxTable) -> Iterator[tuple[int, np.ndarray, Detections]]:
+    """The number, picture and boxes of each frame in the table. No other frame is read."""
     if clip.pictures is None:
         raise InputError(f"{clip.name}: appearance needs the clip's frames, and it has none")
     frames, starts, counts = np.unique(table.frames, return_index=True, return_counts=True)
@@ -44,4 +45,4 @@ def clip_crops(clip: Clip, table: BoxTable, size: tuple[int, int]) -> Iterator[n
     for frame, start, count in zip(frames, starts, counts, strict=True):
         if (picture := next(pictures, None)) is None:
             raise InputError(f"{clip.name}: has boxes in frame {frame}, but no picture of it")
-        yield from cut_crops(picture, table.boxes.xyxy[start : start + count], size)
+        yield int(frame), picture, table.boxes[start : start + count]

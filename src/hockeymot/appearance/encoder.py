@@ -1,5 +1,6 @@
 """Boxes in a picture to appearance vectors."""
 
+import math
 import os
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +14,9 @@ from hockeymot.detections import Detections
 from hockeymot.errors import InputError
 from hockeymot.io.files import fingerprint
 from hockeymot.runtime import Device, Exportable, Network, load_network, resolve_device
+
+# A CPU is fastest while a batch's activations stay in its caches.
+_BATCH_PIXELS = {"cpu": 2 * 256 * 128, "cuda": 64 * 256 * 128}
 
 
 class Encoder:
@@ -28,14 +32,15 @@ class Encoder:
 
     size = 512
 
-    def __init__(self, weights: OSNetWeights, device: Device, batch_size: int) -> None:
-        if batch_size < 1:
+    def __init__(self, weights: OSNetWeights, device: Device, batch_size: int | None) -> None:
+        if batch_size is not None and batch_size < 1:
             raise InputError(f"batch_size={batch_size}: must be at least 1")
         self.identity = weights.identity()
         self.crop_size = weights.crop_size
-        self.batch_size = batch_size
         self._weights = weights
         self._device = resolve_device(device)
+        fitting = _BATCH_PIXELS[self._device] // math.prod(self.crop_size)
+        self.batch_size = batch_size or max(1, fitting)
 
     def embed(self, picture_bgr: np.ndarray, xyxy: ArrayLike) -> np.ndarray:
         """(N, 512) float32 unit vectors for (N, 4) boxes in an (H, W, 3) uint8 picture."""
@@ -71,13 +76,13 @@ class Encoder:
 
 
 def load_encoder(
-    weights: str = "shipped", device: Device = "auto", batch_size: int = 64
+    weights: str = "shipped", device: Device = "auto", batch_size: int | None = None
 ) -> Encoder:
     """The encoder with these weights.
 
     Args:
         weights: "shipped"; a .safetensors, .pth or .pth.tar file; "hub:FILE" for a file of
             huggingface.co/kaiyangzhou/osnet; or "paper" for its ImageNet-trained x1.0.
-        batch_size: the most crops in one run of the network.
+        batch_size: the most crops in one run of the network; None suits the device and crop size.
     """
     return Encoder(load_osnet_weights(weights), device, batch_size)

@@ -57,7 +57,8 @@ class Embedder(nn.Module):
 
     def forward(self, crops: Tensor) -> Tensor:
         """(N, height, width, 3) BGR crops from 0 to 255 to (N, 512) unit vectors."""
-        rgb = crops.permute(0, 3, 1, 2).flip(1).float()
+        # Left as a channels-last view, the export would follow every pooling with a gather.
+        rgb = crops.permute(0, 3, 1, 2).contiguous().flip(1).float()
         return nn.functional.normalize(self.osnet((rgb - self.mean) / self.std), dim=1)
 
 

@@ -1,0 +1,36 @@
+"""The settings of an appearance encoder's training."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+Count = Annotated[int, Meta(ge=1)]
+Positive = Annotated[float, Meta(gt=0)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+CropSide = Annotated[int, Meta(ge=16, le=1024)]
+
+
+@dataclass(frozen=True)
+class EncoderRecipe:
+    """`configs/encoder_training/default.yaml` explains each field."""
+
+    init: str
+    architecture: Literal["osnet_x0_25", "osnet_x0_5", "osnet_x0_75", "osnet_x1_0"]
+    crop_size: tuple[CropSide, CropSide] | None
+    epochs: Count
+    steps_per_epoch: Count
+    people_per_batch: Annotated[int, Meta(ge=2)]
+    learning_rate: Positive
+    warmup_share: Share
+    weight_decay: Annotated[float, Meta(ge=0)]
+    temperature: Positive
+    frames_per_s: Positive
+    max_crops: Count
+    max_gap_s: Positive
+    val_gap_s: Positive
+    recolour_share: Share
+    stills: str | None
+    stills_share: Share
+    stills_classes: tuple[str, ...]
+    stills_held_out: tuple[str, ...]
