@@ -1,1 +1,42 @@
 """Track every player in broadcast ice hockey."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from hockeymot.appearance.encoder import load_encoder
+    from hockeymot.detections import Detections
+    from hockeymot.errors import InputError
+    from hockeymot.trackers.base import CausalTracker, Frame, Tracker
+    from hockeymot.trackers.loading import load_tracker
+
+__all__ = [
+    "CausalTracker",
+    "Detections",
+    "Frame",
+    "InputError",
+    "Tracker",
+    "load_encoder",
+    "load_tracker",
+]
+
+# Imported on first use, so that `hockeymot --help` loads nothing.
+_HOMES = {
+    "CausalTracker": "trackers.base",
+    "Detections": "detections",
+    "Frame": "trackers.base",
+    "InputError": "errors",
+    "Tracker": "trackers.base",
+    "load_encoder": "appearance.encoder",
+    "load_tracker": "trackers.loading",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'hockeymot' has no attribute {name!r}")
+    return getattr(import_module(f"hockeymot.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -13,6 +13,7 @@ from hockeymot.io.weights import read_weights, write_weights
 
 Cue = Literal["appearance", "camera", "rink"]
 CUES: tuple[Cue, ...] = ("appearance", "camera", "rink")
+BEST, LAST = "best.safetensors", "last.safetensors"  # in a training run's folder
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,9 @@ class Checkpoint:
         try:
             module.load_state_dict({k: torch.tensor(v) for k, v in self.part(prefix).items()})
         except RuntimeError as error:
-            raise InputError(f"{self.path}: the weights do not fit the network they name") from error
+            raise InputError(
+                f"{self.path}: the weights do not fit the network they name"
+            ) from error
 
 
 def save_checkpoint(

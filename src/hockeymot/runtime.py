@@ -75,6 +75,26 @@ def load_network(
     return open_exported(path.read_bytes(), threads)
 
 
+class LiveNetwork:
+    """A network in training, which can be run on the CPU as it stands without a new export."""
+
+    def __init__(self, network: Exportable) -> None:
+        import onnx
+
+        self._module = network.module
+        # Unoptimised, so that each parameter is still there under its own name.
+        self._model = onnx.load_from_string(export(network, optimize=False))
+
+    def snapshot(self) -> Network:
+        from onnx.numpy_helper import from_array
+
+        weights = self._module.state_dict()
+        for stored in self._model.graph.initializer:
+            if stored.name in weights:
+                stored.CopyFrom(from_array(weights[stored.name].cpu().numpy(), stored.name))
+        return open_exported(self._model.SerializeToString())
+
+
 def run_in_torch(module: torch.nn.Module, inputs: dict[str, np.ndarray]) -> list[np.ndarray]:
     import torch
 
@@ -84,7 +104,7 @@ def run_in_torch(module: torch.nn.Module, inputs: dict[str, np.ndarray]) -> list
     return [y.cpu().numpy() for y in (output if isinstance(output, tuple) else (output,))]
 
 
-def export(network: Exportable) -> bytes:
+def export(network: Exportable, optimize: bool = True) -> bytes:
     """The network as a serialised ONNX model."""
     import torch
 
@@ -102,6 +122,7 @@ def export(network: Exportable) -> bytes:
             dynamic_shapes=shapes,
             opset_version=20,
             dynamo=True,
+            optimize=optimize,
             verbose=False,
         )
     assert program is not None

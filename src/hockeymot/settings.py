@@ -9,6 +9,7 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from msgspec import Meta
 
+from hockeymot import limits
 from hockeymot.errors import InputError
 
 Share = Annotated[float, Meta(ge=0, le=1)]
@@ -16,6 +17,8 @@ Positive = Annotated[float, Meta(gt=0, le=1e9)]
 NonNegative = Annotated[float, Meta(ge=0, le=1e9)]
 Count = Annotated[int, Meta(ge=1)]
 Width = Annotated[int, Meta(ge=1, le=4096)]
+Fps = Annotated[float, Meta(gt=0, le=limits.HIGHEST_FPS)]
+Side = Annotated[int, Meta(gt=0, le=limits.LARGEST_SIDE_PX)]
 
 Settings = TypeVar("Settings")
 

@@ -16,9 +16,8 @@ from hockeymot.io.homographies import read_homographies, write_homographies
 from hockeymot.io.mot import FileFormat, MotReader, write_mot
 from hockeymot.io.pictures import PictureFolder
 from hockeymot.io.tables import read_text
+from hockeymot.settings import Fps, Side
 
-Fps = Annotated[float, Meta(gt=0, le=limits.HIGHEST_FPS)]
-Side = Annotated[int, Meta(gt=0, le=limits.LARGEST_SIDE_PX)]
 Length = Annotated[int, Meta(ge=0, le=limits.LAST_FRAME)]
 
 

@@ -116,7 +116,9 @@ def _join_frames(
         for i in range(start, middle):
             for j in range(middle, stop):
                 if looks:  # equation 3
-                    edges[edge, 0], edges[edge, 1] = _compare(nodes[i, :looks], nodes[j, :looks], l1)
+                    edges[edge, 0], edges[edge, 1] = _compare(
+                        nodes[i, :looks], nodes[j, :looks], l1
+                    )
                 if nodes.shape[1] > looks:  # equation 4
                     across, along = nodes[i, -3] - nodes[j, -3], nodes[i, -2] - nodes[j, -2]
                     edges[edge, -2] = scale * (abs(across) + abs(along))

@@ -138,7 +138,9 @@ class MotReader:
             "the box is far outside any picture",
         )
         xyxy = box if layout == "xyxy" else from_xywh(box)
-        table.refuse((xyxy[:, 2:] < xyxy[:, :2]).any(axis=1), f"read as {layout}, a size is negative")
+        table.refuse(
+            (xyxy[:, 2:] < xyxy[:, :2]).any(axis=1), f"read as {layout}, a size is negative"
+        )
         if layout == "xywh" and len(box) and (box[:, 2:] >= box[:, :2]).all():
             overhanging = (xyxy[:, 2:] > 1.05 * np.array(self.image_size)).any(axis=1)
             if overhanging.mean() > 0.1 and len(box) >= 10:
@@ -176,11 +178,16 @@ def _column_index(table: Table, names: tuple[str, ...], usual: int) -> int | Non
     return usual if named is None or sorted(named[1]) == [2, 3, 4, 5] else None
 
 
+def as_written(xyxy: np.ndarray) -> np.ndarray:
+    """The corners that reading a written file gives."""
+    return from_xywh(to_xywh(xyxy).round(2))
+
+
 def write_mot(path: Path, table: BoxTable, *, as_labels: bool = False) -> None:
     """Write results, detections (a table without ids), or labels."""
     boxes = table.boxes
     ids = np.full(len(table), -1) if boxes.track_ids is None else boxes.track_ids
-    rows = np.column_stack([table.frames, ids, to_xywh(boxes.xyxy), boxes.scores])
+    rows = np.column_stack([table.frames, ids, to_xywh(boxes.xyxy).round(2), boxes.scores])
     template = "%d,%d,%.2f,%.2f,%.2f,%.2f," + ("%d,1,1\n" if as_labels else "%.3f,-1,-1,-1\n")
     with whole_file(path) as scratch, scratch.open("w", newline="\n") as file:
         for block in np.array_split(rows, 1 + len(rows) // 10_000):

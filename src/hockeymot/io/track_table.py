@@ -1,5 +1,6 @@
 """The analyst's table: one CSV row for each tracked box."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ from hockeymot.boxes import to_xywh
 from hockeymot.clip import BoxTable
 from hockeymot.detections import ROLES
 from hockeymot.io.files import whole_file
+from hockeymot.trackers.base import DoubtfulLink
 
 HEADER = "frame,time_s,track_id,x,y,w,h,score,role,team,rink_x_m,rink_y_m,filled,shot"
 _ROW = "%d,%.4f,%d,%.2f,%.2f,%.2f,%.2f,%.3f,%s,%s,%.2f,%.2f,%d,1\n"  # a clip is one shot
@@ -29,7 +31,7 @@ def _rows(tracks: BoxTable, fps: float) -> str:
         tracks.frames,
         (tracks.frames - 1) / fps,
         boxes.track_ids,
-        *to_xywh(boxes.xyxy).T,
+        *to_xywh(boxes.xyxy).round(2).T,
         boxes.scores,
         np.array([*ROLES, ""])[unknown if boxes.roles is None else boxes.roles],
         np.array(["0", "1", ""])[unknown if boxes.teams is None else boxes.teams],
@@ -38,3 +40,13 @@ def _rows(tracks: BoxTable, fps: float) -> str:
     ]
     rows = zip(*(column.tolist() for column in columns), strict=True)
     return "".join(_ROW % row for row in rows).replace("nan", "")
+
+
+def format_review(links: Iterable[DoubtfulLink]) -> str:
+    """The doubtful links as CSV, for a person to look at."""
+    rows = (
+        f"{link.frame},{link.time_s:.4f},{link.track_id},{link.rival_id or ''},"
+        f"{link.gap_s:.4f},{link.confidence:.3f}\n"
+        for link in links
+    )
+    return ",".join(DoubtfulLink._fields) + "\n" + "".join(rows)

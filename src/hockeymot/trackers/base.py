@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +26,27 @@ class Frame(NamedTuple):
     cut: bool = False
 
 
+class DoubtfulLink(NamedTuple):
+    """A place where a track may have passed to another player.
+
+    Attributes:
+        frame: counted from 1; the first after the link.
+        rival_id: the track that it was most easily confused with, if any.
+        gap_s: how long the player went undetected there.
+    """
+
+    frame: int
+    time_s: float
+    track_id: int
+    rival_id: int | None
+    gap_s: float
+    confidence: float
+
+
 class Tracker(ABC):
+    doubtful_links: Sequence[DoubtfulLink] = ()
+    """Those that `offline` has found so far in the stream that it is tracking."""
+
     @abstractmethod
     def track(self, frames: Iterable[Frame]) -> Iterator[Detections]:
         """For each frame in turn, its boxes with `track_ids` and `source_index`."""
@@ -73,6 +93,21 @@ def checked_step_s(detections: Detections, time_s: float, previous_s: float | No
     if time_s < previous_s:
         raise InputError(f"time_s went back from {previous_s} to {time_s}; call reset() first")
     return float(time_s - previous_s)
+
+
+_NO_MOTION = np.empty((0, 3))
+
+
+def camera_matrix(camera_motion: np.ndarray | None) -> np.ndarray:
+    """A checked (3, 3) copy, or an empty array where the motion is not known."""
+    if camera_motion is None:
+        return _NO_MOTION
+    matrix = np.array(camera_motion, np.float64, order="C")
+    if matrix.shape == (2, 3):
+        matrix = np.vstack([matrix, [0, 0, 1]])
+    if matrix.shape != (3, 3) or not np.isfinite(matrix).all() or not matrix[2, 2]:
+        raise InputError("camera_motion must be a finite (3, 3) or (2, 3) map of pixels, or None")
+    return matrix
 
 
 _UNKNOWN = {"rink_xy": np.nan, "roles": -1, "teams": -1}

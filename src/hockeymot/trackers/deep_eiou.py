@@ -152,12 +152,32 @@ def _step(
     for round_ in range(int(s.high_rounds)):
         states = (_LIVE, _LOST if round_ == 0 else _LIVE)
         grown = s.high_expansion + round_ * s.expansion_step
-        _associate(tracks, features, states, xyxy, embeddings, high, box_of, grown, s.high_cost_limit, s)
+        _associate(
+            tracks, features, states, xyxy, embeddings, high, box_of, grown, s.high_cost_limit, s
+        )
     _associate(
-        tracks, features, (_LIVE, _LIVE), xyxy, embeddings[:0], low, box_of, s.low_expansion, s.low_cost_limit, s
+        tracks,
+        features,
+        (_LIVE, _LIVE),
+        xyxy,
+        embeddings[:0],
+        low,
+        box_of,
+        s.low_expansion,
+        s.low_cost_limit,
+        s,
     )
     _associate(
-        tracks, features, (_NEWBORN, _NEWBORN), xyxy, embeddings, high, box_of, s.newborn_expansion, s.newborn_cost_limit, s
+        tracks,
+        features,
+        (_NEWBORN, _NEWBORN),
+        xyxy,
+        embeddings,
+        high,
+        box_of,
+        s.newborn_expansion,
+        s.newborn_cost_limit,
+        s,
     )
 
     born = np.flatnonzero(high & (scores >= s.new_track_score))
@@ -184,13 +204,21 @@ def _step(
         row[_UNSEEN_S] = 0
         if len(embeddings) and scores[box] > s.high_score:
             for k in range(embeddings.shape[1]):
-                features[track, k] += (1 - s.feature_memory) * (embeddings[box, k] - features[track, k])
+                features[track, k] += (1 - s.feature_memory) * (
+                    embeddings[box, k] - features[track, k]
+                )
             _normalise(features[track])
 
     _end_duplicates(tracks, box_of, s.duplicate_iou)
     alive = tracks[:, _STATE] != _ENDED
     shown = np.flatnonzero(alive & (box_of >= 0))
-    return tracks[alive], features[alive], next_id, box_of[shown], tracks[shown, _ID].astype(np.int64)
+    return (
+        tracks[alive],
+        features[alive],
+        next_id,
+        box_of[shown],
+        tracks[shown, _ID].astype(np.int64),
+    )
 
 
 @compiled

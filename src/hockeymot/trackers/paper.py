@@ -17,7 +17,11 @@ from hockeymot.settings import Share, parse
 from hockeymot.trackers.assignment import greedy_matches, optimal_matches, uncontested_matches
 from hockeymot.trackers.base import CausalTracker, Frame, tracked
 
-_CONFLICT_RULES = {"greedy": greedy_matches, "optimal": optimal_matches, "drop": uncontested_matches}
+_CONFLICT_RULES = {
+    "greedy": greedy_matches,
+    "optimal": optimal_matches,
+    "drop": uncontested_matches,
+}
 _EDGES_AT_ONCE = 1500  # enough to spread the cost of a call, few enough to stay in the CPU's cache
 
 

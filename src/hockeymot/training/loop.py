@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -11,15 +11,18 @@ import torch
 from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
-from hockeymot.checkpoints import Provenance, load_checkpoint, save_checkpoint
+from hockeymot.checkpoints import BEST, LAST, Provenance, load_checkpoint, save_checkpoint
+from hockeymot.clip import BoxTable
+from hockeymot.cues import Observed
 from hockeymot.errors import InputError
-from hockeymot.evaluation.metrics import Scores
+from hockeymot.evaluation.metrics import Scores, evaluate
+from hockeymot.trackers.base import Tracker
+from hockeymot.training.episodes import Episode
 from hockeymot.training.schedule import Schedule
 
 log = logging.getLogger(__name__)
 
 Batch = dict[str, np.ndarray]
-BEST, LAST = "best.safetensors", "last.safetensors"
 
 
 class Task(Protocol):
@@ -28,7 +31,9 @@ class Task(Protocol):
     network: torch.nn.Module
     provenance: Provenance
 
-    def batches(self, epoch: int, size: int, rng: np.random.Generator) -> tuple[int, Iterator[Batch]]:
+    def batches(
+        self, epoch: int, size: int, rng: np.random.Generator
+    ) -> tuple[int, Iterator[Batch]]:
         """How many batches this epoch has, and the batches. All chance comes from `rng`."""
 
     def loss(self, batch: dict[str, torch.Tensor]) -> torch.Tensor: ...
@@ -37,11 +42,25 @@ class Task(Protocol):
         """Tracking scores on the validation clips, if there are any."""
 
 
+def validation_scores(
+    clips: Sequence[Observed | Episode], make_tracker: Callable[[tuple[int, int]], Tracker]
+) -> Scores | None:
+    """Pooled scores of the tracker that `make_tracker` gives for each picture size."""
+    results = {
+        seen.clip: BoxTable.from_frames(make_tracker(seen.clip.image_size).track(seen.frames()))
+        for seen in clips
+    }
+    return evaluate(results, "trackeval", hota=False).overall if results else None
+
+
 def fit(task: Task, schedule: Schedule, out: Path, device: str, seed: int) -> Path:
     """Train, going on from `out`'s last checkpoint if it has one. Returns the best checkpoint."""
     torch.set_num_threads(schedule.threads)
+    torch.set_flush_denormal(True)  # vanishing gradients would else slow the CPU by half
     network = task.network.to(device)
-    optimizer = torch.optim.Adam(network.parameters(), weight_decay=schedule.weight_decay, fused=True)
+    optimizer = torch.optim.Adam(
+        network.parameters(), weight_decay=schedule.weight_decay, fused=True
+    )
     progress: dict[str, Any] = {"epochs": 0, "best_idf1": -1.0}
     if (out / LAST).exists():
         progress = _resume(out / LAST, task, optimizer)
@@ -49,7 +68,9 @@ def fit(task: Task, schedule: Schedule, out: Path, device: str, seed: int) -> Pa
 
     with SummaryWriter(str(out / "tensorboard"), purge_step=progress["epochs"] + 1) as curves:
         for epoch in range(progress["epochs"], schedule.epochs):
-            loss = _train_epoch(task, optimizer, schedule, epoch, np.random.default_rng([seed, epoch]))
+            loss = _train_epoch(
+                task, optimizer, schedule, epoch, np.random.default_rng([seed, epoch])
+            )
             done = progress["epochs"] = epoch + 1
             curves.add_scalar("train/loss", loss, done)
             curves.add_scalar("train/learning_rate", optimizer.param_groups[0]["lr"], done)

@@ -2,36 +2,24 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from functools import partial
-from typing import Literal
 
 import numpy as np
 import torch
 
 from hockeymot.checkpoints import Cue, Provenance
-from hockeymot.clip import BoxTable
 from hockeymot.cues import Observed
 from hockeymot.errors import InputError
-from hockeymot.evaluation.metrics import Scores, evaluate
+from hockeymot.evaluation.metrics import Scores
 from hockeymot.graph.frame_pairs import PairFeatures
 from hockeymot.graph.losses import focal_loss
 from hockeymot.graph.paper_network import LinkProbabilities, PaperNetwork
 from hockeymot.runtime import run_in_torch
-from hockeymot.settings import Count, NonNegative, Share
 from hockeymot.trackers.paper import PaperSettings, PaperTracker
-from hockeymot.training.loop import Batch
+from hockeymot.training.loop import Batch, validation_scores
+from hockeymot.training.objectives import PaperObjective
 from hockeymot.training.truth import label_rows
-
-
-@dataclass(frozen=True)
-class PaperObjective:
-    """configs/objective/paper.yaml explains each."""
-
-    focal_alpha: Share
-    focal_gamma: NonNegative
-    supervised_steps: Literal["all", "last"]
-    pairs_per_epoch: Count | None
 
 
 class FramePairs:
@@ -80,7 +68,10 @@ class PaperTask:
             raise InputError("the training clips have no two consecutive frames with boxes")
         self._paper = PaperNetwork(features)
         self.network: torch.nn.Module = self._paper
-        used: dict[Cue, bool] = {"appearance": features.appearance, "rink": features.units == "metres"}
+        used: dict[Cue, bool] = {
+            "appearance": features.appearance,
+            "rink": features.units == "metres",
+        }
         self.provenance = Provenance(
             "paper",
             json.loads(json.dumps(asdict(features.model))),  # as a checkpoint will hold it
@@ -90,7 +81,9 @@ class PaperTask:
             tuple(seen.clip.name for seen in train),
         )
 
-    def batches(self, epoch: int, size: int, rng: np.random.Generator) -> tuple[int, Iterator[Batch]]:
+    def batches(
+        self, epoch: int, size: int, rng: np.random.Generator
+    ) -> tuple[int, Iterator[Batch]]:
         order = rng.permutation(len(self.pairs))[: self._objective.pairs_per_epoch]
         starts = range(0, len(order), size)
         return len(starts), (self.pairs[order[start : start + size]] for start in starts)
@@ -104,8 +97,5 @@ class PaperTask:
 
     def validate(self) -> Scores | None:
         network = partial(run_in_torch, LinkProbabilities(self._paper).eval())
-        results = {}
-        for seen in self._val:
-            tracker = PaperTracker(network, self._paper.features, self._settings, seen.clip.image_size)
-            results[seen.clip] = BoxTable.from_frames(tracker.track(seen.frames()))
-        return evaluate(results, "trackeval", hota=False).overall if results else None
+        features, settings = self._paper.features, self._settings
+        return validation_scores(self._val, partial(PaperTracker, network, features, settings))

@@ -1,0 +1,12 @@
+defaults:
+  - common
+  - data: sim
+  - tracker: paper
+  - _self_
+  - experiment: null
+
+checkpoint: null  # null is the shipped weights
+results: null  # a folder of <sequence>.txt to score instead of running a tracker
+ids: stay  # one id for each stay in view, or person
+scorer: motmetrics  # or trackeval; HOTA is always TrackEval's
+render: false  # write each clip's annotated video

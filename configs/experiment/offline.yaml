@@ -1,0 +1,5 @@
+# @package _global_
+# The shipped offline weights, built on the shipped online ones.
+defaults:
+  - override /data: mhptd
+  - override /tracker: offline

@@ -1,0 +1,5 @@
+# @package _global_
+# The shipped online weights.
+defaults:
+  - override /data: mhptd
+  - override /tracker: online

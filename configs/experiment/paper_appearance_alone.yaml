@@ -1,0 +1,5 @@
+# @package _global_
+# No positions at all.
+cues: [appearance]
+model:
+  positions: false

@@ -1,0 +1,2 @@
+width: 48
+steps: 2  # rounds of message passing

@@ -1,0 +1,7 @@
+defaults:
+  - online
+  - _self_
+
+episodes_per_epoch: 300
+passes: 2
+episode_pool: 3000  # distinct episodes, whose passes are kept in memory

@@ -1,0 +1,8 @@
+defaults:
+  - data: sim
+  - _self_
+
+out: null
+overwrite: false
+ids: stay
+render: true  # write the frames too

@@ -1,0 +1,15 @@
+defaults:
+  - common
+  - data: sim
+  - tracker: paper
+  - optional model: ${tracker}
+  - optional objective: ${tracker}
+  - optional train: ${tracker}
+  - encoder_training: default
+  - _self_
+  - experiment: null
+
+target: tracker  # or encoder, which fine-tunes OSNet as `encoder_training` says
+seed: 0
+ids: stay  # or person
+online_checkpoint: null  # for tracker=offline: the online weights to build on; null is the shipped

@@ -1,0 +1,7 @@
+defaults:
+  - online
+  - _self_
+
+epochs: 40
+batch_size: 1024
+learning_rate: 0.003

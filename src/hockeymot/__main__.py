@@ -1,0 +1,5 @@
+import sys
+
+from hockeymot.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""The `hockeymot` command: the only part that knows of Hydra and configs."""

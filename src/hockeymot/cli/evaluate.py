@@ -1,0 +1,103 @@
+"""`hockeymot eval`."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hockeymot.cli.config import Call
+from hockeymot.cli.datasets import load_clips
+from hockeymot.cli.outputs import claim_outputs
+from hockeymot.cli.tracking import log_plans, read_request, render
+from hockeymot.clip import BoxTable, Clip
+from hockeymot.cues import require_pictures
+from hockeymot.data.identities import Ids
+from hockeymot.errors import InputError
+from hockeymot.evaluation.metrics import Scorer, evaluate
+from hockeymot.evaluation.report import format_table, write_metrics
+from hockeymot.io.mot import FileFormat, MotReader, as_written, write_mot
+from hockeymot.pipeline import Plan, plan
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Scoring:
+    results: Path | None
+    ids: Ids
+    scorer: Scorer
+    render: bool
+
+
+def run(call: Call) -> None:
+    scoring, request = call.top(_Scoring), read_request(call)
+    clips = load_clips(call, "test")
+    names = ["metrics.json"]
+    if scoring.render:
+        for clip in clips:
+            require_pictures(clip)
+            names.append(f"{clip.name}.mp4")
+
+    conditions: dict[str, Any]
+    if scoring.results:
+        if not scoring.results.is_dir():
+            raise InputError(f"results={scoring.results}: no such folder")
+        results = _read_results(clips, scoring.results, call.group(FileFormat, "format"))
+        out = claim_outputs(call, names)
+        conditions, subject = {"results": str(scoring.results)}, f"results={scoring.results}"
+    else:
+        plans = [plan(clip, request) for clip in clips]
+        folder = call.settings["data"].get("detections")
+        reads = [Path(folder, f"{clip.name}.txt") for clip in clips if folder]
+        out = claim_outputs(call, names + [f"{clip.name}.txt" for clip in clips], reads)
+        log_plans(plans)
+        results = {p.clip: _track(p, out / f"{p.clip.name}.txt") for p in plans}
+        conditions = _conditions(plans)
+        sources = " and ".join(sorted({p.source for p in plans}))
+        subject = f"tracker={request.tracker}, detections={sources}"
+
+    evaluation = evaluate(results, scoring.scorer)
+    simulated = any(clip.simulated for clip in clips)
+    write_metrics(
+        out / "metrics.json", evaluation, {"ids": scoring.ids, "simulated": simulated} | conditions
+    )
+    counted = "each stay in view" if scoring.ids == "stay" else "each person"
+    print(
+        f"{subject}{', simulated data' * simulated}; one id for {counted}; scorer={scoring.scorer}"
+    )
+    print(format_table(evaluation))
+    if seen := conditions.get("trained_on"):
+        print(f"Warning: not a fair test. The weights were trained on {', '.join(seen)}.")
+    for clip, tracks in results.items() if scoring.render else ():
+        render(out / f"{clip.name}.mp4", clip, tracks)
+    log.info("Written to %s", out)
+
+
+def _read_results(clips: list[Clip], folder: Path, form: FileFormat) -> dict[Clip, BoxTable]:
+    return {
+        clip: MotReader(clip.image_size, clip.length, form).results(folder / f"{clip.name}.txt")
+        for clip in clips
+    }
+
+
+def _track(planned: Plan, path: Path) -> BoxTable:
+    """The tracks, rounded as their file has them, so that scoring the file gives the same."""
+    tracks = planned.track(planned.tracker())
+    write_mot(path, tracks)
+    return tracks.replace(xyxy=as_written(tracks.boxes.xyxy))
+
+
+def _conditions(plans: list[Plan]) -> dict[str, Any]:
+    return {
+        "tracker": plans[0].request.tracker,
+        "inputs": {
+            p.clip.name: {
+                "detections": p.source,
+                "cues": p.cues,
+                "switched_off": p.switched_off,
+                "weights": p.weights and p.weights.path.name,
+            }
+            for p in plans
+        },
+        "trained_on": [p.clip.name for p in plans if p.trained_on_clip],
+    }

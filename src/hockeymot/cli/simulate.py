@@ -1,0 +1,32 @@
+"""`hockeymot simulate`."""
+
+from dataclasses import dataclass, replace
+
+from tqdm import tqdm
+
+from hockeymot.cli.config import Call
+from hockeymot.cli.datasets import load_clips
+from hockeymot.cli.outputs import claim_outputs
+from hockeymot.clip import BoxTable
+from hockeymot.data.sequences import write_sequence
+from hockeymot.detections import Detections
+from hockeymot.errors import InputError
+
+
+@dataclass(frozen=True)
+class _Frames:
+    render: bool
+
+
+def run(call: Call) -> None:
+    if call.settings["data"]["name"] != "sim":
+        raise InputError("simulate takes only data=sim")
+    with_frames, clips = call.top(_Frames).render, load_clips(call, "test")
+    out = claim_outputs(call, [clip.name for clip in clips])
+    for clip in tqdm(clips, "Simulating", unit="clip", leave=False):
+        assert clip.labels is not None
+        exact = BoxTable(clip.labels.frames, Detections(clip.labels.boxes.xyxy))
+        found = exact if clip.detections is None else clip.detections
+        pictures = clip.pictures if with_frames else None
+        write_sequence(out / clip.name, replace(clip, detections=found, pictures=pictures))
+    print(f"{len(clips)} simulated clip(s) in {out}")

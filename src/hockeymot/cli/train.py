@@ -1,0 +1,188 @@
+"""`hockeymot train`."""
+
+from __future__ import annotations
+
+import logging
+import shlex
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from msgspec import Meta
+from tqdm import tqdm
+
+from hockeymot.checkpoints import BEST, CUES, LAST
+from hockeymot.cli.config import Call
+from hockeymot.cli.datasets import load_clips, load_split
+from hockeymot.cli.outputs import claim_outputs
+from hockeymot.cli.tracking import describe_input, read_request
+from hockeymot.clip import Clip
+from hockeymot.cues import box_source, choose_cues, observe
+from hockeymot.data.mot import MissingSplit
+from hockeymot.errors import InputError
+from hockeymot.pipeline import Request
+from hockeymot.runtime import resolve_device
+from hockeymot.trackers.loading import find_weights
+from hockeymot.training.schedule import Schedule
+
+if TYPE_CHECKING:
+    from hockeymot.training.loop import Task
+
+log = logging.getLogger(__name__)
+
+# The settings that `eval` must be given too.
+_FOR_EVAL = (
+    "data",
+    "tracker",
+    "appearance",
+    "format",
+    "experiment",
+    "cues",
+    "detections",
+    "ids",
+    "fps",
+    "image_size",
+)
+
+
+@dataclass(frozen=True)
+class _Run:
+    target: Literal["tracker", "encoder"]
+    seed: Annotated[int, Meta(ge=0, le=2**62)]
+    overwrite: bool
+    online_checkpoint: Path | None
+
+
+def run(call: Call) -> None:
+    settings, request = call.top(_Run), read_request(call)
+    if settings.target == "tracker" and request.tracker == "deep_eiou":
+        raise InputError("tracker=deep_eiou has nothing to train; score it with `hockeymot eval`")
+    train, val = load_clips(call, "train"), _validation_clips(call)
+    if not any(clip.labels for clip in train):
+        raise InputError("the training clips have no labelled boxes")
+    fit = _fit_encoder if settings.target == "encoder" else _fit_tracker
+    result = fit(call, settings, request, train, val)
+
+    words = [f"{k}={v}" for k, v in call.overrides.items() if k.split(".")[0] in _FOR_EVAL]
+    words = [word for word in words if not word.startswith("data.split=")]
+    if not _has_split(call, "test"):
+        split = call.settings["data"]["val_split"] if val else call.settings["data"]["split"]
+        words += [f"data.split={split or 'train'}"] * bool(split or _has_split(call, "train"))
+    print(f"To evaluate it:\n{shlex.join(['hockeymot', 'eval', *words, *result])}")
+
+
+def _validation_clips(call: Call) -> list[Clip]:
+    split = call.settings["data"]["val_split"]
+    try:
+        return load_split(call, split) if split else []
+    except MissingSplit:
+        if "data.val_split" in call.overrides:
+            raise
+    log.info("There is no validation split, so the last weights will count as the best.")
+    return []
+
+
+def _has_split(call: Call, split: str) -> bool:
+    try:
+        return call.settings["data"]["name"] == "sim" or bool(load_split(call, split))
+    except InputError:
+        return False
+
+
+def _fit_encoder(
+    call: Call, run: _Run, request: Request, train: list[Clip], val: list[Clip]
+) -> list[str]:
+    from hockeymot.training.encoder_recipe import EncoderRecipe
+
+    recipe = call.group(EncoderRecipe, "encoder_training")
+    out = claim_outputs(call, [BEST, LAST])
+
+    from hockeymot.training.encoder import train_encoder
+
+    best = train_encoder(
+        train, val, recipe, out, request.device, run.seed, resume=not run.overwrite
+    )
+    return ["tracker=online", f"appearance.weights={best}"]
+
+
+def _fit_tracker(
+    call: Call, run: _Run, request: Request, train: list[Clip], val: list[Clip]
+) -> list[str]:
+    schedule = call.group(Schedule, "train")
+    prepare = _paper_task if request.tracker == "paper" else _rollout_task
+    make_task = prepare(call, run, request, train, val)
+    out = claim_outputs(call, [BEST, LAST])
+    if run.overwrite:
+        (out / LAST).unlink(missing_ok=True)
+
+    import torch
+
+    from hockeymot.training.loop import fit
+
+    device = resolve_device(request.device)
+    log.info(
+        "Training on %s into %s; run the same command with out=%s to resume.", device, out, out
+    )
+    torch.manual_seed(run.seed)
+    return [f"checkpoint={fit(make_task(), schedule, out, device, run.seed)}"]
+
+
+def _paper_task(
+    call: Call, _: _Run, request: Request, train: list[Clip], val: list[Clip]
+) -> Callable[[], Task]:
+    """Check everything now; the function returned does the long work."""
+    from hockeymot.graph.frame_pairs import PairFeatures, PaperModel, PositionUnits
+    from hockeymot.training.objectives import PaperObjective
+
+    model, objective = call.group(PaperModel, "model"), call.group(PaperObjective, "objective")
+    sources = {box_source(clip, request.source) for clip in train + val}
+    cues, switched_off = choose_cues(train + val, "paper", request.cues)
+    if not model.positions:
+        cues = tuple(cue for cue in cues if cue != "rink")
+        switched_off.pop("rink", None)
+        if not cues:
+            raise InputError("model.positions=false leaves nothing to go by without appearance")
+    for source in sorted(sources):
+        log.info("Training on %s.", describe_input("paper", source, cues, switched_off))
+    encoder = request.encoder() if "appearance" in cues else None
+    units: PositionUnits = "metres" if "rink" in cues else "picture_heights"
+    features = PairFeatures(model, encoder is not None, units if model.positions else "none")
+
+    def make() -> Task:
+        from hockeymot.training.paper import PaperTask
+
+        seen = [
+            observe(clip, request.source, cues, encoder)
+            for clip in tqdm(train + val, "Features", leave=False, unit="clip")
+        ]
+        identity = encoder.identity if encoder else None
+        return PaperTask(
+            seen[: len(train)], seen[len(train) :], features, objective, request.settings, identity
+        )
+
+    return make
+
+
+def _rollout_task(
+    call: Call, run: _Run, request: Request, train: list[Clip], val: list[Clip]
+) -> Callable[[], Task]:
+    from hockeymot.graph.hypotheses import NetworkShape
+    from hockeymot.training.objectives import OfflineObjective, OnlineObjective
+
+    shape, cues = call.group(NetworkShape, "model"), CUES if request.cues is None else request.cues
+    if request.source == "labels":
+        train, val = ([replace(clip, detections=None) for clip in clips] for clips in (train, val))
+    log.info("Training on the labelled tracks, through simulated detectors and encoders.")
+    if request.tracker == "online":
+        objective = call.group(OnlineObjective, "objective")
+        from hockeymot.training.online import OnlineTask
+
+        return lambda: OnlineTask(train, val, shape, objective, request.settings, cues)
+
+    pooled = call.group(OfflineObjective, "objective")
+    online = find_weights("online", run.online_checkpoint, cues)
+    assert online is not None
+    from hockeymot.training.offline import OfflineTask
+
+    return lambda: OfflineTask(train, val, shape, pooled, request.settings, cues, online, run.seed)

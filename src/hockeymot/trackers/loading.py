@@ -1,0 +1,138 @@
+"""Trackers by name, with the weights that suit the cues at hand."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, overload
+
+from hockeymot.checkpoints import CUES, Checkpoint, Cue, load_checkpoint
+from hockeymot.errors import InputError
+from hockeymot.io.weights import SHIPPED
+from hockeymot.runtime import Device, resolve_device
+from hockeymot.settings import Side, parse
+from hockeymot.trackers.base import CausalTracker, Tracker
+
+TRACKER_CUES: dict[str, tuple[Cue, ...]] = {
+    "paper": ("appearance", "rink"),
+    "deep_eiou": ("appearance",),
+    "online": CUES,
+    "offline": CUES,
+}
+_PAPER_WEIGHTS = {
+    (): "paper_boxes",
+    ("appearance",): "paper_appearance_image",
+    ("appearance", "rink"): "paper_appearance_rink",
+}
+
+
+@dataclass(frozen=True)
+class _Arguments:
+    image_size: tuple[Side, Side]
+    cues: tuple[Cue, ...] | None
+
+
+@overload
+def load_tracker(
+    name: Literal["online", "deep_eiou", "paper"] = ...,
+    *,
+    image_size: tuple[int, int],
+    **options: Any,
+) -> CausalTracker: ...
+@overload
+def load_tracker(name: str, *, image_size: tuple[int, int], **options: Any) -> Tracker: ...
+def load_tracker(
+    name: str = "online",
+    *,
+    image_size: tuple[int, int],
+    checkpoint: str | Path | None = None,
+    cues: Collection[Cue] | None = None,
+    device: Device = "auto",
+    **settings: Any,
+) -> Tracker:
+    """A new tracker, with ids of its own.
+
+    Args:
+        name: "online", "offline", "paper" or "deep_eiou".
+        image_size: (width, height) of the pictures that the boxes are in.
+        checkpoint: weights that `hockeymot train` wrote, in place of the shipped ones.
+        cues: which of "appearance", "camera" and "rink" to use. By default, whichever a frame
+            brings; but `paper` cannot change cues within a clip, and defaults to none.
+        device: where `paper` runs its network. The others are fastest on the CPU.
+        settings: any of those in `configs/tracker/<name>.yaml`.
+    """
+    plain = {"image_size": [int(side) for side in image_size], "cues": cues and list(cues)}
+    given = parse(_Arguments, plain)
+    weights = find_weights(name, None if checkpoint is None else Path(checkpoint), given.cues or ())
+    if name == "paper" and weights and given.cues is not None:
+        require_cues(
+            weights, dict.fromkeys(set(CUES) - set(given.cues), "it is not among the cues")
+        )
+    used = CUES if given.cues is None else given.cues
+    return make_tracker(
+        name, tracker_settings(name, settings), weights, used, given.image_size, device
+    )
+
+
+def find_weights(name: str, path: Path | None, cues: Collection[Cue]) -> Checkpoint | None:
+    if name not in TRACKER_CUES:
+        raise InputError(f"no tracker is called {name!r}; choose {', '.join(TRACKER_CUES)}")
+    if name == "deep_eiou":
+        if path:
+            raise InputError("tracker=deep_eiou has no weights, so it takes no checkpoint")
+        return None
+    if path:
+        return load_checkpoint(path, name)
+    usable = tuple(cue for cue in TRACKER_CUES[name] if cue in cues)
+    shipped = _PAPER_WEIGHTS.get(usable) if name == "paper" else name
+    if shipped is None:
+        raise InputError("no weights are shipped for tracker=paper with cues=[rink]; train some")
+    return load_checkpoint(SHIPPED / f"{shipped}.safetensors", name)
+
+
+def require_cues(weights: Checkpoint, missing: Mapping[Cue, str]) -> None:
+    """`paper`'s network cannot run without a cue that it was trained with."""
+    for cue in weights.provenance.cues:
+        if cue in missing:
+            raise InputError(f"{weights.path} needs the {cue} cue, but {missing[cue]}")
+
+
+def tracker_settings(name: str, values: Mapping[str, Any]) -> Any:
+    """The checked settings of the named tracker."""
+    kind: type
+    if name == "paper":
+        from hockeymot.trackers.paper import PaperSettings as kind
+    elif name == "deep_eiou":
+        from hockeymot.trackers.deep_eiou import DeepEiouSettings as kind
+    elif name == "online":
+        from hockeymot.trackers.online.tracker import OnlineSettings as kind
+    else:
+        from hockeymot.trackers.offline.tracker import OfflineSettings as kind
+    return parse(kind, values, "tracker")
+
+
+def make_tracker(
+    name: str,
+    settings: Any,
+    weights: Checkpoint | None,
+    cues: Collection[Cue],
+    image_size: tuple[int, int],
+    device: Device,
+) -> Tracker:
+    if name == "paper" or device != "auto":  # looking for a GPU can take seconds
+        device = resolve_device(device)
+    if weights is None:
+        from hockeymot.trackers.deep_eiou import DeepEiouTracker
+
+        return DeepEiouTracker(settings, "appearance" in cues)
+    if name == "paper":
+        from hockeymot.trackers.paper import PaperTracker
+
+        return PaperTracker.from_checkpoint(weights, settings, image_size, device)
+    learned = [cue for cue in cues if cue in weights.provenance.cues]
+    if name == "online":
+        from hockeymot.trackers.online.tracker import OnlineTracker, load_online_network
+
+        return OnlineTracker(load_online_network(weights), settings, image_size, learned)
+    from hockeymot.trackers.offline.tracker import OfflineTracker, load_offline_networks
+
+    return OfflineTracker(load_offline_networks(weights), settings, image_size, learned)

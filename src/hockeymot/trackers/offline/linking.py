@@ -1,0 +1,91 @@
+"""From the two passes to whole tracks: keep the links that both are sure of, and decide the rest.
+
+The rest are decided in rounds, surest first, so that each doubtful link is judged with as much
+track as possible on both of its sides.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from hockeymot.graph.hypotheses import LINK, Hypotheses, choose
+from hockeymot.runtime import Network
+from hockeymot.trackers.offline.link_features import link_hypotheses
+from hockeymot.trackers.offline.passes import EARLIER, LATER, Window
+
+_PASSES_SURE = 0.95
+_SHORT_GAP_S = 0.11
+_ROUNDS = (0.97, 0.93, 0.85, 0.75, 0.62, 0.0)  # the least probability that each accepts
+_SURELY_ALONE = 0.98
+
+
+class Chains(NamedTuple):
+    neighbours: np.ndarray  # (2, N) the box before and after each one in its track, or -1
+    confidence: np.ndarray  # (N,) of the link to the box before
+    rival: np.ndarray  # (N,) the box that it might have followed instead, or -1
+
+
+class Round(NamedTuple):
+    """What one round was asked and answered, for training."""
+
+    graph: Hypotheses
+    outputs: np.ndarray
+    neighbours: np.ndarray  # changed in place by the round
+    tips: np.ndarray
+    ending: int
+
+
+def link(
+    window: Window,
+    network: Network,
+    longest_gap_s: float,
+    witness: Callable[[Round], None] | None = None,
+) -> Chains:
+    neighbours, confidence, rival = chains = _agreed_links(window)
+    # A piece's end is open where it has no LATER neighbour, and its start where it has no EARLIER.
+    is_open = neighbours < 0
+    for least in _ROUNDS:
+        ends, starts = np.flatnonzero(is_open[LATER]), np.flatnonzero(is_open[EARLIER])
+        if not len(ends) or not len(starts):
+            break
+        tips = np.concatenate([ends, starts])
+        graph = Hypotheses(*link_hypotheses(window, neighbours, tips, len(ends), longest_gap_s))
+        outputs = network(graph._asdict())[0]
+        if witness:
+            witness(Round(graph, outputs, neighbours, tips, len(ends)))
+        chosen, probability = choose(outputs, graph.ends, graph.members)
+        partner = graph.ends[chosen].sum(axis=1) - np.arange(len(tips))
+        sureness = np.sqrt(probability * probability[partner])
+        alone = partner == np.arange(len(tips))
+        joined = np.flatnonzero((~alone & (sureness >= least))[: len(ends)])
+        before, after = tips[joined], tips[partner[joined]]
+        neighbours[LATER, before], neighbours[EARLIER, after] = after, before
+        confidence[after] = sureness[joined]
+        rival[after] = np.append(tips, -1)[_rival_ends(graph, outputs, chosen, partner[joined])]
+        settled = np.where(alone, sureness >= _SURELY_ALONE, sureness >= least)
+        is_open[LATER, ends], is_open[EARLIER, starts] = np.split(~settled, [len(ends)])
+    return chains
+
+
+def _rival_ends(
+    graph: Hypotheses, outputs: np.ndarray, chosen: np.ndarray, starts: np.ndarray
+) -> np.ndarray:
+    """For each of these start nodes, the likeliest end that it was not given, or -1."""
+    rows = graph.members[starts]
+    other = (rows != chosen[starts, None]) & (rows != starts[:, None])
+    best = np.where(other, outputs[rows, LINK], -np.inf).argmax(axis=1)
+    return np.where(other.any(axis=1), graph.ends[rows[np.arange(len(rows)), best], 0], -1)
+
+
+def _agreed_links(window: Window) -> Chains:
+    after = np.flatnonzero(window.linked[EARLIER] >= 0)
+    before = window.linked[EARLIER, after]
+    sureness = np.minimum(window.sureness[EARLIER, after], window.sureness[LATER, before])
+    first, second = window.frames[before], window.frames[after]
+    close = (second - first == 1) | (window.times_s[second] - window.times_s[first] < _SHORT_GAP_S)
+    kept = (window.linked[LATER, before] == after) & (sureness > _PASSES_SURE) & close
+    neighbours, confidence = np.full(window.linked.shape, -1), np.ones(len(window.frames))
+    neighbours[EARLIER, after[kept]], neighbours[LATER, before[kept]] = before[kept], after[kept]
+    confidence[after[kept]] = sureness[kept]
+    return Chains(neighbours, confidence, np.full(len(confidence), -1))

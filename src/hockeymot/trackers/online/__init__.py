@@ -1,0 +1,1 @@
+"""The causal graph tracker: remembered tracks against the detections of each new frame."""
