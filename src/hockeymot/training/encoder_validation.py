@@ -33,7 +33,7 @@ class Lineups:
                 for scene in scenes
             ]
             times_s = np.array([scene.time_s for scene in scenes])
-            for now in np.flatnonzero(times_s + gap_s <= times_s[-1:] + 1e-6):
+            for now in np.flatnonzero(times_s + gap_s <= times_s[-1:] + 1e-6).tolist():
                 later = int(np.abs(times_s - times_s[now] - gap_s).argmin())
                 lineups._ask(rows[now], rows[max(later, now + 1)])
         return lineups

@@ -1,7 +1,5 @@
 """Turning a patch into a crop: as labelled, or as a detector might see it a moment later."""
 
-from collections.abc import Sequence
-
 import cv2
 import numpy as np
 
@@ -18,7 +16,7 @@ def plain_view(patch: Patch, size: tuple[int, int]) -> np.ndarray:
 
 
 def random_view(
-    patch: Patch, others: Sequence[Patch], size: tuple[int, int], rng: np.random.Generator
+    patch: Patch, others: list[Patch], size: tuple[int, int], rng: np.random.Generator
 ) -> np.ndarray:
     """A (height, width, 3) crop, leaning, loosely boxed, and perhaps behind one of `others`."""
     box_size = np.tile(patch.xyxy[2:] - patch.xyxy[:2], 2)
