@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hockeymot.errors import InputError
+from hockeymot.limits import FARTHEST_COORDINATE_PX
 
 if TYPE_CHECKING:
     import supervision
@@ -66,8 +67,8 @@ class Detections:
         columns.update({k: _column(k, v, count) for k, v in cues.items() if v is not None})
         if count == 0:
             return
-        if not np.isfinite(boxes).all():
-            raise InputError("xyxy holds NaN or infinity")
+        if not np.abs(boxes).max() <= FARTHEST_COORDINATE_PX:
+            raise InputError("xyxy holds NaN, or a number far outside any picture")
         if (boxes[:, 2:] < boxes[:, :2]).any():
             raise InputError("xyxy has a box with x2 < x1 or y2 < y1: give corners, not sizes")
         if not (self.scores.min() >= 0 and self.scores.max() <= 1):
@@ -97,7 +98,8 @@ class Detections:
         return len(self.xyxy)
 
     def __getitem__(self, rows: slice | np.ndarray) -> Detections:
-        return self.unchecked({name: array[rows] for name, array in self.__dict__.items()})
+        picked = {k: np.ascontiguousarray(array[rows]) for k, array in self.__dict__.items()}
+        return self.unchecked(picked)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.unchecked, (dict(self.__dict__),)

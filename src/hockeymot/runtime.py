@@ -69,7 +69,7 @@ def load_network(
         return partial(run_in_torch, build().module.eval().cuda())
     path = cache_folder("networks") / f"{fingerprint(key, Path(__file__))}.onnx"
     if not path.exists():
-        log.info("Exporting a network for the CPU; this happens once for each set of weights.")
+        log.info("Preparing a network. This happens once, and may take a minute.")
         with whole_file(path) as scratch:
             scratch.write_bytes(export(build()))
     return open_exported(path.read_bytes(), threads)

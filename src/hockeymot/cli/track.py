@@ -4,6 +4,8 @@ import mimetypes
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from hockeymot.cli.config import Call
 from hockeymot.cli.datasets import read_options
 from hockeymot.cli.outputs import claim_outputs
@@ -87,7 +89,5 @@ def _track(planned: Plan, out: Path, names: list[str]) -> None:
         write_text(out / name, format_review(tracker.doubtful_links))
     if (name := f"{clip.name}.mp4") in names:
         render(out / name, clip, tracks)
-    ids = tracks.boxes.track_ids
-    print(
-        f"{clip.name}: {len(set(() if ids is None else ids.tolist()))} tracks in {out / clip.name}.txt"
-    )
+    count = len(np.unique(tracks.boxes.track_ids)) if tracks.boxes.track_ids is not None else 0
+    print(f"{clip.name}: {count} tracks in {out / clip.name}.txt")

@@ -96,10 +96,9 @@ def _fit_encoder(
     from hockeymot.training.encoder_recipe import EncoderRecipe
 
     recipe = call.group(EncoderRecipe, "encoder_training")
-    out = claim_outputs(call, [BEST, LAST])
+    from hockeymot.training.encoder import BEST_FILE, STATE_FILE, train_encoder
 
-    from hockeymot.training.encoder import train_encoder
-
+    out = claim_outputs(call, [BEST_FILE, STATE_FILE])
     best = train_encoder(
         train, val, recipe, out, request.device, run.seed, resume=not run.overwrite
     )

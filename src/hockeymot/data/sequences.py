@@ -135,7 +135,7 @@ def _read_info(path: Path) -> _SequenceInfo:
 
 
 def write_sequence(folder: Path, clip: Clip) -> None:
-    """Write a clip as a MOTChallenge sequence; `seqinfo.ini` comes last, so it marks a whole one."""
+    """Write a clip as a MOTChallenge sequence; `seqinfo.ini` comes last, to mark a whole one."""
     if clip.pictures is not None:
         import cv2
 

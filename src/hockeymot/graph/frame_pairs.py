@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Meta
 
 from hockeymot.boxes import footpoints
-from hockeymot.compiled import compiled
+from hockeymot.compiled import compiled, inner
 from hockeymot.detections import Detections
 from hockeymot.errors import InputError
 from hockeymot.settings import Positive, Width
@@ -90,7 +90,7 @@ class PairFeatures:
         return detections.rink_xy
 
     def graphs(self, nodes: np.ndarray, spans: np.ndarray) -> PairGraphs:
-        """`spans` is (pairs, 3) rows of `nodes`: the earlier frame's start, the later's, its end."""
+        """`spans` is (pairs, 3) rows of `nodes`: where each frame starts, and the end."""
         rows, edges, edge_index = _join_frames(
             nodes,
             spans,
@@ -131,7 +131,7 @@ def _join_frames(
     return rows, edges, edge_index
 
 
-@compiled
+@inner
 def _compare(a: np.ndarray, b: np.ndarray, l1: bool) -> tuple[float, float]:
     """The distance between two vectors, and their cosine similarity."""
     absolute = squared = product = a_squared = b_squared = np.float32(0)

@@ -1,4 +1,4 @@
-"""The graph that `online` and `offline` score: rival hypotheses, joined where they exclude each other.
+"""The graph that `online` and `offline` score: hypotheses, joined where they are rivals.
 
 The nodes are things that end (tracks) and then things that begin (detections, or later pieces).
 Row n says that node n stays alone. Each further row says that two nodes are one player.
@@ -10,7 +10,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from msgspec import Meta
 
-from hockeymot.compiled import compiled
+from hockeymot.compiled import compiled, inner
 from hockeymot.settings import Width
 from hockeymot.trackers.assignment import optimal_matches
 
@@ -33,11 +33,11 @@ class Hypotheses(NamedTuple):
     members: np.ndarray  # (nodes, MOST_ROWS_A_NODE) its rows, padded with its own
 
 
-@compiled
+@inner
 def nearest_pairs(
     pairs: np.ndarray, distances: np.ndarray, nodes: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """`ends` and `members` from (P, 2) candidate pairs of nodes; a crowded node keeps its nearest."""
+    """`ends` and `members` from (P, 2) candidate pairs of nodes; a node keeps its nearest."""
     ends = np.empty((nodes + len(pairs), 2), np.int64)
     members = np.empty((nodes, MOST_ROWS_A_NODE), np.int64)
     degree = np.ones(nodes, np.int64)
@@ -104,7 +104,7 @@ def choose(
     return chosen, probability
 
 
-@compiled
+@inner
 def _match_group(
     group: np.ndarray,
     place: np.ndarray,
@@ -127,7 +127,7 @@ def _match_group(
                 chosen[node] = row
 
 
-@compiled
+@inner
 def correct_box(box: np.ndarray, output: np.ndarray, corrected: np.ndarray) -> None:
     """Write the corner box `box`, moved as a row's output says, into `corrected`."""
     largest = 0.0
@@ -143,20 +143,20 @@ def correct_box(box: np.ndarray, output: np.ndarray, corrected: np.ndarray) -> N
         )
 
 
-@compiled
+@inner
 def soften(value: float) -> float:
     """A signed square root: fine steps near 0, and no large inputs."""
     return np.copysign(np.sqrt(min(abs(value), 9.0)), value)
 
 
-@compiled
+@inner
 def put(features: np.ndarray, row: int, start: int, values: tuple[float, ...]) -> None:
     """Write features, within the range that the network was trained on."""
     for k in range(len(values)):
         features[row, start + k] = min(max(values[k], -6.0), 6.0)
 
 
-@compiled
+@inner
 def copy(features: np.ndarray, source: int, target: int, start: int, stop: int) -> None:
     for k in range(start, stop):
         features[target, k] = features[source, k]

@@ -23,8 +23,8 @@ _ID_NAMES = ("id", "trackid", "trackerid", "playerid", "objectid", "identity")
 _SCORE_NAMES = ("score", "conf", "confidence")
 _BOX_NAMES = {
     "xywh": (
-        ("x", "bbleft", "bboxleft", "left", "x1", "xmin"),
-        ("y", "bbtop", "bboxtop", "top", "y1", "ymin"),
+        ("bbleft", "bboxleft", "left", "x1", "xmin", "x"),
+        ("bbtop", "bboxtop", "top", "y1", "ymin", "y"),
         ("w", "bbwidth", "bboxwidth", "width"),
         ("h", "bbheight", "bboxheight", "height"),
     ),
@@ -53,7 +53,7 @@ class MotReader:
 
     image_size: tuple[int, int]
     length: int | None = None
-    format: FileFormat = FileFormat()  # noqa: RUF009 - frozen
+    format: FileFormat = FileFormat()
 
     def detections(self, path: Path) -> BoxTable:
         table = read_table(path)
@@ -133,11 +133,11 @@ class MotReader:
             raise InputError(f"{table.path}: the boxes look like {units}; set format.units={units}")
         if in_fractions:
             box *= np.tile(self.image_size, 2)
+        xyxy = box if layout == "xyxy" else from_xywh(box)
         table.refuse(
-            (np.abs(box) > limits.FARTHEST_COORDINATE_PX).any(axis=1),
+            (np.abs(xyxy) > limits.FARTHEST_COORDINATE_PX).any(axis=1),
             "the box is far outside any picture",
         )
-        xyxy = box if layout == "xyxy" else from_xywh(box)
         table.refuse(
             (xyxy[:, 2:] < xyxy[:, :2]).any(axis=1), f"read as {layout}, a size is negative"
         )

@@ -72,11 +72,12 @@ def read_table(path: Path) -> Table:
     lines, texts = [], []
     for number, text in enumerate(read_text(path).splitlines(), 1):
         content = text.strip(_SEPARATORS + ' "\xa0\x1a')
+        # A comment may be the header, so those before the first row are kept for now.
         if content and (content[0] != "#" or not texts or not _is_data(texts[-1])):
             lines.append(number)
             texts.append(text.strip(" "))
     start = next((row for row, text in enumerate(texts) if _is_data(text)), len(texts))
-    if texts and start == len(texts) and len(_cells(texts[-1], _separator(texts[-1]))) < 6:
+    if texts and start == len(texts) and "frame" not in texts[-1].lower():  # not a bare header
         raise InputError(f"{path}, line {lines[0]}: expected rows of numbers, and found none")
     if start == len(texts):
         return Table(path, np.empty((0, 0)), [], [], [])
@@ -122,7 +123,10 @@ def _is_data(text: str) -> bool:
     numbers = [_number(cell.replace(",", ".")) for cell in cells]
     if len(numbers) > 4 and numbers == list(range(len(numbers))):
         return False  # the header that pandas writes for unnamed columns
-    return not text.startswith("#") and np.isfinite(numbers).mean() > 0.5
+    is_number = np.isfinite(numbers)
+    # A title may hold a number too, but does not start with one and go on for several cells.
+    starts_as_a_row = len(cells) > 4 and _separator(text) is not None and is_number[0]
+    return not text.startswith("#") and bool(is_number.sum() * 2 > len(cells) or starts_as_a_row)
 
 
 def _numbers(rows: list[str], separator: str | None) -> np.ndarray:

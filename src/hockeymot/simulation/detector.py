@@ -84,7 +84,7 @@ def detect(
     errors: DetectorErrors,
     rng: np.random.Generator,
 ) -> tuple[BoxTable, np.ndarray]:
-    """Detections, and for each the row of `labels` that it shows, or -1. Frame f is at `times_s[f - 1]`."""
+    """Detections, and the row of `labels` that each shows, or -1. `times_s` has one a frame."""
     if not len(labels):
         return BoxTable(labels.frames, Detections([])), np.empty(0, np.int64)
     players = _players(labels, times_s, errors, rng)

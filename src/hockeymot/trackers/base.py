@@ -114,7 +114,7 @@ _UNKNOWN = {"rink_xy": np.nan, "roles": -1, "teams": -1}
 
 
 def tracked(source: Detections, source_index: np.ndarray, **columns: np.ndarray) -> Detections:
-    """Output rows: `columns`, and what else the source knows of each. Embeddings are left behind."""
+    """Output rows: `columns`, and what else the source knows of each. Embeddings stay behind."""
     columns["source_index"] = source_index
     if "xyxy" not in columns:
         columns["xyxy"], columns["scores"] = source.xyxy[source_index], source.scores[source_index]

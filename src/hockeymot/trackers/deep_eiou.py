@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
-from hockeymot.compiled import compiled, overlap
+from hockeymot.compiled import compiled, inner, overlap
 from hockeymot.detections import Detections
 from hockeymot.errors import InputError
 from hockeymot.settings import NonNegative, Share
@@ -81,24 +81,24 @@ class DeepEiouTracker(CausalTracker):
         return tracked(detections, rows, track_ids=ids)
 
 
-@compiled
+@inner
 def expanded_iou(a: np.ndarray, b: np.ndarray, expansion: float) -> float:
     """IoU after each side of both boxes moves out by (2E + 1) / 2 of the box's size."""
     return overlap(_expanded(a, expansion + 0.5), _expanded(b, expansion + 0.5))[0]
 
 
-@compiled
+@inner
 def _expanded(box: np.ndarray, share: float) -> tuple[float, float, float, float]:
     across, down = share * (box[2] - box[0]), share * (box[3] - box[1])
     return box[0] - across, box[1] - down, box[2] + across, box[3] + down
 
 
-@compiled
+@inner
 def _normalise(vector: np.ndarray) -> None:
     vector /= np.sqrt((vector * vector).sum()) + 1e-12
 
 
-@compiled
+@inner
 def _associate(
     tracks: np.ndarray,
     features: np.ndarray,
@@ -221,7 +221,7 @@ def _step(
     )
 
 
-@compiled
+@inner
 def _end_duplicates(tracks: np.ndarray, box_of: np.ndarray, duplicate_iou: float) -> None:
     """Where a lost track lies on a live one, the younger ends."""
     for lost in np.flatnonzero(tracks[:, _STATE] == _LOST):

@@ -1,4 +1,4 @@
-"""Training episodes: a stretch of a labelled clip, seen by a random camera and a random detector."""
+"""Training episodes: a stretch of a labelled clip, seen by a random camera and detector."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace

@@ -63,7 +63,7 @@ def _tip_identities(
 
 
 def label_candidates(episode: Episode, found: Candidates) -> Examples:
-    """Each box belongs to the player whom its track shows around then, unless a longer track has him."""
+    """A box is the player's whom its track shows around then, unless another's claim is better."""
     labels, count = episode.labels, len(found.frames)
     assert labels.boxes.track_ids is not None
     label = _owners(

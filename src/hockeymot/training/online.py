@@ -15,19 +15,30 @@ from hockeymot.graph.hypothesis_network import HypothesisNetwork
 from hockeymot.runtime import LiveNetwork, Network
 from hockeymot.trackers.online.features import FEATURES, PAIR
 from hockeymot.trackers.online.tracker import Decision, OnlineSettings, OnlineTracker
-from hockeymot.training.episodes import Episodes, validation_episodes
+from hockeymot.training.episodes import Episode, Episodes, validation_episodes
 from hockeymot.training.examples import Examples, example_loss
 from hockeymot.training.loop import Batch, validation_scores
 from hockeymot.training.objectives import OnlineObjective
 from hockeymot.training.online_labels import label_decisions
 
 
-def _nearest_first(inputs: dict[str, np.ndarray]) -> list[np.ndarray]:
+def nearest_first(inputs: dict[str, np.ndarray]) -> list[np.ndarray]:
     """Stands in for the untrained network in the first epoch: link what is near, report all."""
     ends, outputs = inputs["ends"], np.zeros((len(inputs["ends"]), OUTPUTS), np.float32)
     outputs[:, LINK] = (ends[:, 0] != ends[:, 1]) * (2 - inputs["features"][:, PAIR])
     outputs[:, REPORT] = 0.1
     return [outputs]
+
+
+def roll_out(
+    episode: Episode, network: Network, settings: OnlineSettings
+) -> tuple[Examples, np.ndarray]:
+    """Track an episode. Returns every hypothesis met, labelled, and what the network answered."""
+    decisions: list[Decision] = []
+    tracker = OnlineTracker(network, settings, episode.clip.image_size)
+    for frame in episode.frames():
+        tracker.decide(frame.detections, frame.time_s, frame.camera_motion, decisions.append)
+    return label_decisions(episode, decisions)
 
 
 class OnlineTask:
@@ -53,20 +64,14 @@ class OnlineTask:
     def batches(
         self, epoch: int, size: int, rng: np.random.Generator
     ) -> tuple[int, Iterator[Batch]]:
-        network = self._live.snapshot() if epoch else _nearest_first
-        rollouts = trange(self._objective.episodes_per_epoch, desc="Tracking", leave=False)
-        examples = Examples.join([self._roll_out(network, rng) for _ in rollouts])
+        network = self._live.snapshot() if epoch else nearest_first
+        parts = []
+        for _ in trange(self._objective.episodes_per_epoch, desc="Tracking", leave=False):
+            made, outputs = roll_out(self._episodes.draw(rng), network, self._settings)
+            parts.append(made.thinned(outputs, rng))
+        examples = Examples.join(parts)
         count, passes = 1 + len(examples.features) // size, self._objective.passes
         return count * passes, (b for _ in range(passes) for b in examples.batches(count, rng))
-
-    def _roll_out(self, network: Network, rng: np.random.Generator) -> Examples:
-        episode = self._episodes.draw(rng)
-        decisions: list[Decision] = []
-        tracker = OnlineTracker(network, self._settings, episode.clip.image_size)
-        for frame in episode.frames():
-            tracker.decide(frame.detections, frame.time_s, frame.camera_motion, decisions.append)
-        examples, outputs = label_decisions(episode, decisions)
-        return examples.thinned(outputs, rng)
 
     def loss(self, batch: dict[str, torch.Tensor]) -> torch.Tensor:
         return example_loss(self.network, batch)

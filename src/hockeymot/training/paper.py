@@ -52,6 +52,21 @@ class FramePairs:
         return graphs.network_inputs() | {"linked": (source == target) & (source >= 0)}
 
 
+def padded(batch: Batch) -> Batch:
+    """Round the sizes up with nodes and edges that touch no real ones.
+
+    PyTorch builds a CPU kernel for each shape that it meets, which takes as long as running it.
+    """
+    nodes, edges = len(batch["nodes"]), len(batch["edges"])
+    more_nodes, more_edges = 16 + -nodes % 16, -edges % 64
+    loops = np.tile(nodes + np.arange(more_edges) % more_nodes, (2, 1))
+    grown = {
+        name: np.vstack([batch[name], np.zeros((more, batch[name].shape[1]), np.float32)])
+        for name, more in (("nodes", more_nodes), ("edges", more_edges))
+    }
+    return batch | grown | {"edge_index": np.hstack([batch["edge_index"], loops])}
+
+
 class PaperTask:
     def __init__(
         self,
@@ -86,10 +101,11 @@ class PaperTask:
     ) -> tuple[int, Iterator[Batch]]:
         order = rng.permutation(len(self.pairs))[: self._objective.pairs_per_epoch]
         starts = range(0, len(order), size)
-        return len(starts), (self.pairs[order[start : start + size]] for start in starts)
+        return len(starts), (padded(self.pairs[order[start : start + size]]) for start in starts)
 
     def loss(self, batch: dict[str, torch.Tensor]) -> torch.Tensor:
         logits = self.network(batch["nodes"], batch["edges"], batch["edge_index"])
+        logits = logits[:, : len(batch["linked"])]
         if self._objective.supervised_steps == "last":
             logits = logits[-1:]
         alpha, gamma = self._objective.focal_alpha, self._objective.focal_gamma

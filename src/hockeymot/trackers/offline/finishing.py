@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hockeymot.compiled import compiled, overlap
+from hockeymot.compiled import compiled, inner, overlap
 from hockeymot.graph.hypotheses import correct_box, put, soften
 from hockeymot.trackers.offline import fits
 from hockeymot.trackers.offline.passes import EARLIER, LATER, Window
@@ -77,7 +77,7 @@ def _candidates(window: Window, neighbours: np.ndarray) -> tuple[np.ndarray, ...
     return features, xyxy, frames, source, tracks
 
 
-@compiled
+@inner
 def _sweep(window: Window, start: int, source: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each frame and way: the fits' sums over the track's boxes that way, and the nearest one.
 
@@ -106,7 +106,7 @@ def _sweep(window: Window, start: int, source: np.ndarray) -> tuple[np.ndarray, 
     return sums, nearest
 
 
-@compiled
+@inner
 def _add_detection(window: Window, row: int, sums: np.ndarray) -> None:
     fact = window.facts[row]
     for k in range(_SCALES):
@@ -115,7 +115,7 @@ def _add_detection(window: Window, row: int, sums: np.ndarray) -> None:
     fits.add(sums[_SCALES], verdicts, 0.0, 1.0)
 
 
-@compiled
+@inner
 def _describe_track(
     window: Window, start: int, source: np.ndarray, features: np.ndarray, xyxy: np.ndarray
 ) -> None:
@@ -150,12 +150,12 @@ def _describe_track(
                 window.report[EARLIER, row] / 4,
                 window.report[LATER, row] / 4,
             )
-            put(features, at, _DETECTION, (1.0, 2 * fact.covered, fact.logit / 3) + logits)
+            put(features, at, _DETECTION, (1.0, 2 * fact.covered, fact.logit / 3, *logits))
         for k in range(_SCALES):
             if both[k, 0] > 1e-30:
                 fits.solve(both[k], line)
                 support = np.log(both[k, 0] + 1e-3) / 3
-                put(features, at, _FITS + 5 * k, (support,) + _offsets(line, 0.0, camera, box))
+                put(features, at, _FITS + 5 * k, (support, *_offsets(line, 0.0, camera, box)))
         for way in range(2):
             if nearest[at, way] >= 0:
                 ahead_s = apart_s[way] / (1 + apart_s[way]) * (1 - 2 * way)
@@ -174,15 +174,15 @@ def _describe_track(
                 near[4] / count / 4,
                 near[5] / count / 4,
                 3 * near[6] / count,
-            )
-            + placing(box, scene),
+                *placing(box, scene),
+            ),
         )
         put(features, at, _SCENE, scene_features(scene))
         put(features, at, _TRACK, whole)
         put(features, at, _CROWD, _crowd_features(window, frame, row, box))
 
 
-@compiled
+@inner
 def _side_line(
     window: Window, row: int, beyond: np.ndarray, scratch: np.ndarray, line: np.ndarray
 ) -> None:
@@ -193,11 +193,11 @@ def _side_line(
     fits.solve(scratch[0], line)
 
 
-@compiled
+@inner
 def _bridge(
     sides: np.ndarray, apart_s: np.ndarray, camera: np.ndarray, scene: np.record, box: np.ndarray
 ) -> None:
-    """Write a first guess at an undetected box: a curve that leaves and arrives as the track does."""
+    """Write a first guess at an undetected box: a curve that joins the track at both ends."""
     gap_s = apart_s[EARLIER] + apart_s[LATER]
     for k in range(4):
         if np.isfinite(gap_s):
@@ -220,7 +220,7 @@ def _bridge(
         box[axis], box[axis + 2] = (low + high) / 2, high - low
 
 
-@compiled
+@inner
 def _offsets(
     line: np.ndarray, ahead_s: float, camera: np.ndarray, box: np.ndarray
 ) -> tuple[float, ...]:
@@ -233,7 +233,7 @@ def _offsets(
     )
 
 
-@compiled
+@inner
 def _track_features(window: Window, rows: np.ndarray) -> tuple[float, ...]:
     first, last = window.frames[rows[0]], window.frames[rows[-1]]
     score = report = crowding = 0.0
@@ -254,7 +254,7 @@ def _track_features(window: Window, rows: np.ndarray) -> tuple[float, ...]:
     )
 
 
-@compiled
+@inner
 def _crowd_features(window: Window, frame: int, row: int, box: np.ndarray) -> tuple[float, ...]:
     """The other detection that overlaps this box most: it may hide it, or be the same player."""
     most, covered, other = 0.0, 0.0, -1

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hockeymot.compiled import compiled
+from hockeymot.compiled import inner
 from hockeymot.trackers.offline.passes import Window
 
 # A fit's running sums: of weights, w t, w t^2, then w x and w t x for a box's four numbers.
@@ -11,20 +11,20 @@ _SPEED_PRIOR_S2 = 0.001  # pulls the slope through few or close boxes towards 0
 _GROWTH_PRIOR_S2 = 0.05
 
 
-@compiled
+@inner
 def steady_box(window: Window, row: int) -> tuple[float, float, float, float]:
     """Centre and size, in pixels of a camera that stands still."""
     box, camera = window.facts[row].box, window.camera[window.frames[row]]
     return box[0] - camera[0], box[1] - camera[1], box[2], box[3]
 
 
-@compiled
+@inner
 def trust(fact: np.record) -> float:
     """A box in a crowd is shakier, and may be the neighbour's."""
     return (1.1 - max(0.7 * fact.covered, fact.overlap)) ** 2
 
 
-@compiled
+@inner
 def add(
     sums: np.ndarray, box: tuple[float, float, float, float], offset_s: float, weight: float
 ) -> None:
@@ -36,7 +36,7 @@ def add(
         sums[7 + k] += weight * offset_s * box[k]
 
 
-@compiled
+@inner
 def move_on(sums: np.ndarray, step_s: float, memory_s: float) -> None:
     """Count time from `step_s` later, and let every weight fade."""
     sums[2] += step_s * (step_s * sums[0] - 2 * sums[1])
@@ -48,7 +48,7 @@ def move_on(sums: np.ndarray, step_s: float, memory_s: float) -> None:
         sums[k] *= faded
 
 
-@compiled
+@inner
 def solve(sums: np.ndarray, line: np.ndarray) -> None:
     """Write the box at time 0 into `line[:4]`, and its change a second into `line[4:]`."""
     mean_s = sums[1] / sums[0]

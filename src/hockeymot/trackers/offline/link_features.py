@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hockeymot.compiled import compiled, overlap
+from hockeymot.compiled import compiled, inner, overlap
 from hockeymot.graph.hypotheses import copy, nearest_pairs, put, soften
 from hockeymot.trackers.offline import fits
 from hockeymot.trackers.offline.passes import EARLIER, LATER, Window
@@ -93,7 +93,7 @@ def link_hypotheses(
     return features, ends, members
 
 
-@compiled
+@inner
 def _look_along(
     window: Window, chains: np.ndarray, tip: int, way: int, seen: np.record, looks: np.ndarray
 ) -> None:
@@ -148,11 +148,11 @@ def _look_along(
     seen.rink[0], seen.rink[1], seen.rink[2], seen.rink[3] = line[0], line[1], line[4], line[5]
 
 
-@compiled
+@inner
 def _near_pairs(
     window: Window, tips: np.ndarray, seen: np.ndarray, ending: int, longest_gap_s: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each end's few nearest starts, so that a crowded window needs no more memory than its tips."""
+    """Each end's few nearest starts, so that memory grows only with the number of tips."""
     most = 12
     pairs, distances, count = np.empty((ending * most, 2), np.int64), np.empty(ending * most), 0
     start_frames = window.frames[tips[ending:]]
@@ -185,12 +185,12 @@ def _near_pairs(
     return pairs[:count], distances[:count]
 
 
-@compiled
+@inner
 def _odds(probability: float) -> float:
     return np.log((probability + 1e-3) / (1.001 - probability)) / 3
 
 
-@compiled
+@inner
 def _tip_features(window: Window, row: int, way: int, seen: np.record) -> tuple[float, ...]:
     """`way` points into the piece. The other pass came from beyond the tip."""
     fact, frame = window.facts[row], window.frames[row]
@@ -220,10 +220,11 @@ def _tip_features(window: Window, row: int, way: int, seen: np.record) -> tuple[
         np.hypot(line[4], line[5]) / unit / 2,
         outwards * (line[4] + pan) / unit / 3,
         np.sqrt(min(room_s, 1.0)),
-    ) + placing(fact.box, scene)
+        *placing(fact.box, scene),
+    )
 
 
-@compiled
+@inner
 def _reaches(window: Window, way: int, source: int, target: int) -> bool:
     """Whether a pass's track runs from one box to another."""
     for _ in range(60):
@@ -233,7 +234,7 @@ def _reaches(window: Window, way: int, source: int, target: int) -> bool:
     return source == target
 
 
-@compiled
+@inner
 def _pair_features(window: Window, a: int, b: int, gap_s: float, unit: float) -> tuple[float, ...]:
     before, after = fits.steady_box(window, a), fits.steady_box(window, b)
     raw_before, raw_after = window.facts[a].box, window.facts[b].box
@@ -266,11 +267,11 @@ def _pair_features(window: Window, a: int, b: int, gap_s: float, unit: float) ->
     )
 
 
-@compiled
+@inner
 def _line_features(
     before: np.ndarray, after: np.ndarray, gap_s: float, unit: float
 ) -> tuple[float, ...]:
-    """How far two lines are from being one: each carried across the gap, and both meeting halfway."""
+    """How far two lines are from being one: each carried over the gap, and both to its middle."""
     x, y = (after[0] - before[0]) / unit, (after[1] - before[1]) / unit
     carry = gap_s / (1 + gap_s / 4) / unit
     return (

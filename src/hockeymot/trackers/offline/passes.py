@@ -16,7 +16,8 @@ from hockeymot.trackers.online import state
 from hockeymot.trackers.online.state import BOX_FACTS, SCENE
 from hockeymot.trackers.online.tracker import Decision, OnlineSettings, OnlineTracker
 
-# The two passes; also the two ways to walk along a chain, since a pass links a box to the one it saw before.
+# The two ways along a track. They also name the passes: the forward one links each box to an
+# earlier box, and the backward one to a later.
 EARLIER, LATER = range(2)
 
 

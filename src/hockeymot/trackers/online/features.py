@@ -6,7 +6,7 @@ network sees the same at any picture size and with any detector or encoder.
 
 import numpy as np
 
-from hockeymot.compiled import compiled, overlap
+from hockeymot.compiled import inner, overlap
 from hockeymot.graph.hypotheses import copy, nearest_pairs, put, soften
 from hockeymot.trackers.online import state
 from hockeymot.trackers.online.state import FAST, LAST, SLOW, corners, jitter, mean, spread
@@ -15,7 +15,7 @@ from hockeymot.trackers.online.state import FAST, LAST, SLOW, corners, jitter, m
 _SCENE, _TRACK, _DETECTION, PAIR, _CUES, FEATURES = 0, 10, 39, 53, 73, 80
 
 
-@compiled
+@inner
 def hypotheses(
     tracks: np.ndarray,
     looks: np.ndarray,
@@ -56,7 +56,7 @@ def hypotheses(
     return features, ends, members, expected
 
 
-@compiled
+@inner
 def similarity(a: np.ndarray, b: np.ndarray) -> float:
     product = a_squared = b_squared = np.float32(0)
     for k in range(len(a)):
@@ -66,7 +66,7 @@ def similarity(a: np.ndarray, b: np.ndarray) -> float:
     return float(product / (np.sqrt(a_squared * b_squared) + 1e-20))
 
 
-@compiled
+@inner
 def likeness(cosine: float, scene: np.record) -> tuple[float, float, float, float]:
     """A cosine on the scale that this encoder has shown: 0 between strangers, 1 along a track."""
     alike, unlike = mean(scene, state.ALIKE, 1.0), mean(scene, state.UNLIKE, 0.0)
@@ -80,7 +80,7 @@ def likeness(cosine: float, scene: np.record) -> tuple[float, float, float, floa
     )
 
 
-@compiled
+@inner
 def _near_pairs(
     tracks: np.ndarray, facts: np.ndarray, scene: np.record
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -105,18 +105,18 @@ def _near_pairs(
     return pairs[:count], distances[:count]
 
 
-@compiled
+@inner
 def unit_height(height: float, other_height: float, scene: np.record) -> float:
     """The box height to measure in. One cut short by the picture's edge would be too small."""
     return max((height + other_height) / 2, 0.6 * scene.height)
 
 
-@compiled
+@inner
 def standard_score(logit: float, scene: np.record) -> float:
     return (logit - mean(scene, state.LOGIT, logit)) / (2 * spread(scene, state.LOGIT) + 0.4)
 
 
-@compiled
+@inner
 def margins(box: np.ndarray, scene: np.record) -> tuple[float, float]:
     """The distance to the nearest side, and to the top or bottom; negative beyond them."""
     x = (min(box[0], scene.size[0] - box[0]) - box[2] / 2) / scene.height
@@ -124,7 +124,7 @@ def margins(box: np.ndarray, scene: np.record) -> tuple[float, float]:
     return soften(min(x, 1.5)), soften(min(y, 1.5))
 
 
-@compiled
+@inner
 def scene_features(scene: np.record) -> tuple[float, ...]:
     """The time step, the camera, and what the detector has been like so far."""
     return (
@@ -141,7 +141,7 @@ def scene_features(scene: np.record) -> tuple[float, ...]:
     )
 
 
-@compiled
+@inner
 def _track_features(track: np.record, facts: np.ndarray, scene: np.record) -> tuple[float, ...]:
     box, velocity = track.box, track.velocity
     width, height = box[SLOW, 2], box[SLOW, 3]
@@ -183,10 +183,11 @@ def _track_features(track: np.record, facts: np.ndarray, scene: np.record) -> tu
         2 * hidden,
         3 * hider_x,
         3 * hider_y,
-    ) + margins(box[SLOW], scene)
+        *margins(box[SLOW], scene),
+    )
 
 
-@compiled
+@inner
 def placing(box: np.ndarray, scene: np.record) -> tuple[float, ...]:
     """A box's shape, and its size and place beside the players'."""
     foot_y = box[1] + box[3] / 2
@@ -194,10 +195,11 @@ def placing(box: np.ndarray, scene: np.record) -> tuple[float, ...]:
         np.log(box[2] / box[3]) + 0.4,
         2 * np.log(box[3] / scene.height),
         (foot_y - mean(scene, state.FOOT_Y, foot_y)) / scene.height / 1.5,
-    ) + margins(box, scene)
+        *margins(box, scene),
+    )
 
 
-@compiled
+@inner
 def _detection_features(fact: np.record, facts: np.ndarray, scene: np.record) -> tuple[float, ...]:
     box, neighbour = fact.box, facts[fact.neighbour]
     unit = unit_height(box[3], box[3], scene)
@@ -211,10 +213,11 @@ def _detection_features(fact: np.record, facts: np.ndarray, scene: np.record) ->
         3 * (neighbour.box[0] - box[0]) / unit,
         3 * (neighbour.box[1] - box[1]) / unit,
         3 * (neighbour.box[3] - box[3]) / unit,
-    ) + placing(box, scene)
+        *placing(box, scene),
+    )
 
 
-@compiled
+@inner
 def _pair_features(track: np.record, fact: np.record, scene: np.record) -> tuple[float, ...]:
     box, found = track.box, fact.box
     unit = unit_height(box[SLOW, 3], found[3], scene)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hockeymot.compiled import compiled
+from hockeymot.compiled import inner
 from hockeymot.trackers.online.state import FAST, LAST, SLOW, jitter
 
 # For each of a track's estimates (LAST has no filter), in box heights and seconds.
@@ -16,7 +16,7 @@ _KNOWN_CAMERA_VARIANCE = 0.002
 _MOST_VOTES = 96
 
 
-@compiled
+@inner
 def _age(covariance: np.ndarray, step_s: float, acceleration: float, wander: float) -> None:
     position, both, velocity = covariance[0], covariance[1], covariance[2]
     covariance[0] = position + step_s * (
@@ -26,7 +26,7 @@ def _age(covariance: np.ndarray, step_s: float, acceleration: float, wander: flo
     covariance[2] = velocity + step_s * acceleration
 
 
-@compiled
+@inner
 def _gains(covariance: np.ndarray, noise: float) -> tuple[float, float]:
     """Kalman's update of the covariance; returns the gains of position and velocity."""
     position, velocity = (
@@ -39,7 +39,7 @@ def _gains(covariance: np.ndarray, noise: float) -> tuple[float, float]:
     return position, velocity
 
 
-@compiled
+@inner
 def _warp(motion: np.ndarray, x: float, y: float) -> tuple[float, float]:
     depth = motion[2, 0] * x + motion[2, 1] * y + motion[2, 2]
     return (
@@ -48,7 +48,7 @@ def _warp(motion: np.ndarray, x: float, y: float) -> tuple[float, float]:
     )
 
 
-@compiled
+@inner
 def predict(tracks: np.ndarray, scene: np.record, motion: np.ndarray) -> None:
     """Move everything on by `scene.step_s`. `motion` is the camera's (3, 3) map, or empty."""
     step_s = scene.step_s
@@ -97,7 +97,7 @@ def predict(tracks: np.ndarray, scene: np.record, motion: np.ndarray) -> None:
             track.rink_velocity[axis] *= glide
 
 
-@compiled
+@inner
 def vote_on_camera(tracks: np.ndarray, facts: np.ndarray, scene: np.record) -> None:
     """Set `scene.vote`: the shift that lays the most tracks onto detections of their size."""
     prior = scene.pan_covariance[0] + 1e-6
@@ -132,7 +132,7 @@ def vote_on_camera(tracks: np.ndarray, facts: np.ndarray, scene: np.record) -> N
     scene.vote[0], scene.vote[1] = best_x * scene.height, best_y * scene.height
 
 
-@compiled
+@inner
 def _support(pairs: np.ndarray, x: float, y: float, prior: float) -> tuple[float, float, float]:
     """How well a shift fits, each track counting once; and the mean shift of the pairs it fits."""
     support, weight, sum_x, sum_y = (
@@ -154,7 +154,7 @@ def _support(pairs: np.ndarray, x: float, y: float, prior: float) -> tuple[float
     return support, sum_x / weight, sum_y / weight
 
 
-@compiled
+@inner
 def follow_camera(
     tracks: np.ndarray, facts: np.ndarray, box_of: np.ndarray, scene: np.record
 ) -> None:
@@ -179,12 +179,12 @@ def follow_camera(
                 tracks[i].box[k, axis] += position_gain * error
 
 
-@compiled
+@inner
 def _noise(fact: np.record, k: int, scene: np.record) -> float:
     return _BOX_NOISE[k] ** 2 + (jitter(scene) * (0.7 + 1.5 * fact.covered)) ** 2
 
 
-@compiled
+@inner
 def start(track: np.record, fact: np.record, scene: np.record) -> None:
     for k in range(3):
         for side in range(4):
@@ -194,7 +194,7 @@ def start(track: np.record, fact: np.record, scene: np.record) -> None:
     track.rink[:] = np.nan
 
 
-@compiled
+@inner
 def correct(
     track: np.record, fact: np.record, rink_x: float, rink_y: float, scene: np.record
 ) -> None:

@@ -5,7 +5,7 @@ Boxes are centre and size in pixels. Variances are in squared box heights.
 
 import numpy as np
 
-from hockeymot.compiled import compiled, overlap
+from hockeymot.compiled import inner, overlap
 
 # A track's three estimates: its last box, and a quick and a calm constant-velocity filter.
 LAST, FAST, SLOW = range(3)
@@ -81,30 +81,30 @@ BOX_FACTS = np.dtype(
 )
 
 
-@compiled
+@inner
 def note(scene: np.record, which: int, value: float, weight: float) -> None:
     scene.sums[which] += weight * value
     scene.weights[which] += weight
 
 
-@compiled
+@inner
 def mean(scene: np.record, which: int, otherwise: float) -> float:
     return (scene.sums[which] + 1e-6 * otherwise) / (scene.weights[which] + 1e-6)
 
 
-@compiled
+@inner
 def spread(scene: np.record, which: int) -> float:
     """The standard deviation of a mean whose square is kept next to it."""
     return np.sqrt(max(mean(scene, which + 1, 0.0) - mean(scene, which, 0.0) ** 2, 0.0))
 
 
-@compiled
+@inner
 def jitter(scene: np.record) -> float:
-    """The detector's frame-to-frame noise, as a share of a box. Noise undoes itself; motion goes on."""
+    """The detector's noise, as a share of a box. Noise undoes itself, where motion goes on."""
     return np.sqrt(max(mean(scene, GROWTH_REVERSAL, 0.0), 0.0))
 
 
-@compiled
+@inner
 def forget(scene: np.record, step_s: float) -> None:
     kept = np.exp(-step_s / _MEMORY_S)
     for which in range(_MEANS):
@@ -112,13 +112,13 @@ def forget(scene: np.record, step_s: float) -> None:
         scene.weights[which] *= kept
 
 
-@compiled
+@inner
 def corners(box: np.ndarray, shift_x: float, shift_y: float) -> tuple[float, float, float, float]:
     x, y = box[0] + shift_x, box[1] + shift_y
     return x - box[2] / 2, y - box[3] / 2, x + box[2] / 2, y + box[3] / 2
 
 
-@compiled
+@inner
 def describe_boxes(xyxy: np.ndarray, scores: np.ndarray, least_size: float) -> np.ndarray:
     """The `BOX_FACTS` of one frame's detections."""
     facts = np.zeros(len(xyxy), BOX_FACTS)

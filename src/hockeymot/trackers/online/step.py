@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hockeymot.compiled import compiled
+from hockeymot.compiled import compiled, inner
 from hockeymot.graph.hypotheses import REPORT, choose, correct_box
 from hockeymot.trackers.online import motion, state
 from hockeymot.trackers.online.features import hypotheses, similarity
@@ -37,10 +37,10 @@ def propose(
     scene.height = np.exp(mean(scene, state.LOG_HEIGHT, np.log(scene.size[1] / 6)))
     motion.predict(tracks, scene, camera_motion)
     motion.vote_on_camera(tracks, facts, scene)
-    return (tracks, looks, facts) + hypotheses(tracks, looks, facts, embeddings, rink_xy, scene)
+    return (tracks, looks, facts, *hypotheses(tracks, looks, facts, embeddings, rink_xy, scene))
 
 
-@compiled
+@inner
 def _still_kept(
     tracks: np.ndarray, looks: np.ndarray, scene: np.record, keep_lost_s: float, looks_size: int
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -62,7 +62,7 @@ def _still_kept(
     return tracks[:count], looks[:count]
 
 
-@compiled
+@inner
 def _note_box(scene: np.record, fact: np.record, weight: float) -> None:
     note(scene, state.LOGIT, fact.logit, weight)
     note(scene, state.LOGIT_SQUARED, fact.logit**2, weight)
@@ -140,10 +140,10 @@ def commit(
             shown += 1
     scene.detections += len(facts)
     reported = boxes[:shown], box_scores[:shown], ids[:shown], sources[:shown]
-    return (grown, grown_looks, chosen, probability) + reported
+    return (grown, grown_looks, chosen, probability, *reported)
 
 
-@compiled
+@inner
 def _note_step(track: np.record, scene: np.record, seen: bool, probability: float) -> None:
     step_s = scene.step_s
     if track.track_id and not track.misses:
@@ -158,7 +158,7 @@ def _note_step(track: np.record, scene: np.record, seen: bool, probability: floa
     track.misses += not seen
 
 
-@compiled
+@inner
 def _take(track: np.record, fact: np.record, rink_xy: np.ndarray, j: int, scene: np.record) -> None:
     growth = 0.0
     if track.hits and not track.misses:
@@ -178,7 +178,7 @@ def _take(track: np.record, fact: np.record, rink_xy: np.ndarray, j: int, scene:
     track.last_detection = scene.detections + j
 
 
-@compiled
+@inner
 def _take_looks(
     track: np.record, looks: np.ndarray, embedding: np.ndarray, covered: float, scene: np.record
 ) -> None:
@@ -194,7 +194,7 @@ def _take_looks(
         looks[k] += weight / track.looks_weight * (embedding[k] / length - looks[k])
 
 
-@compiled
+@inner
 def _note_strangers(scene: np.record, embeddings: np.ndarray) -> None:
     """The mean cosine between one frame's boxes follows from the length of their sum."""
     count = len(embeddings)

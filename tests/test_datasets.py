@@ -1,0 +1,156 @@
+import hashlib
+import subprocess
+import sys
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import cv2
+import numpy as np
+import pytest
+from scenes import box, write_clip
+
+from benchmarks.protocol import write_conditions
+from hockeymot import Detections, InputError
+from hockeymot.cli.main import main
+from hockeymot.clip import BoxTable
+from hockeymot.data.download import MHPTD_CHECKSUMS, download_mhptd
+from hockeymot.data.identities import count_ids
+from hockeymot.data.mhptd import SPLITS, load_mhptd, read_mhptd_clip
+from hockeymot.data.mot import load_mot
+from hockeymot.data.sequences import ReadOptions, read_sequence
+
+
+def counted(rows, ids):
+    frames, persons, xs = zip(*rows, strict=True)
+    labels = BoxTable(np.array(frames), Detections([box(x, 0) for x in xs], track_ids=persons))
+    return count_ids(labels, ids).boxes.track_ids.tolist()
+
+
+def test_a_return_is_a_new_stay_but_the_same_person():
+    rows = [(1, 7, 0), (2, 7, 0), (3, 8, 0), (4, 7, 0)]
+    assert counted(rows, "stay") == [1, 1, 3, 2]
+    assert counted(rows, "person") == [7, 7, 8, 7]
+
+
+def test_labels_on_every_fifth_frame_are_one_stay():
+    assert counted([(1, 7, 0), (6, 7, 0), (11, 7, 0)], "stay") == [1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("ids", "expected"), [("stay", [1, 2, 1, 1, 2]), ("person", [7, 8, 7, 7, 8])]
+)
+def test_two_players_with_one_id_are_told_apart(ids, expected):
+    assert counted([(1, 7, 0), (2, 7, 500), (2, 7, 2), (3, 7, 4), (3, 7, 502)], ids) == expected
+
+
+def test_vip_htd_is_read_in_the_format_that_suits_the_ids(tmp_path):
+    write_clip(tmp_path / "mot-challenge-format/validation/CLIP", players=2)
+    write_clip(tmp_path / "personnel-level-format/validation/CLIP", players=3)
+    for ids, boxes in (("stay", 40), ("person", 60)):
+        (clip,) = load_mot(tmp_path, "val", ids, ReadOptions())
+        assert (clip.name, len(clip.labels), clip.fps) == ("CLIP", boxes, 30)
+
+
+def test_splits_are_found_one_folder_down_as_in_sportsmot(tmp_path):
+    write_clip(tmp_path / "dataset/train/v_1")
+    assert [clip.name for clip in load_mot(tmp_path, "train", "stay", ReadOptions())] == ["v_1"]
+    with pytest.raises(InputError, match="no split 'test'"):
+        load_mot(tmp_path, "test", "stay", ReadOptions())
+
+
+def test_seqinfo_as_people_type_it(tmp_path):
+    folder = write_clip(tmp_path / "clip")
+    (folder / "seqinfo.ini").write_bytes(
+        b"\xef\xbb\xbf[sequence]\r\n\r\n FRAMERATE = 29,97\r\n"
+        b"seqLength: 20 ; frames\r\nimWidth=640\r\nimHeight=360"
+    )
+    clip = read_sequence(folder, ReadOptions())
+    assert (clip.fps, clip.length, clip.image_size) == (29.97, 20, (640, 360))
+
+
+def test_unpadded_pictures_from_0_come_in_order_and_give_the_size(tmp_path):
+    (tmp_path / "img1").mkdir()
+    for number in range(11):
+        cv2.imwrite(str(tmp_path / f"img1/frame{number}.png"), np.full((6, 8, 3), number, np.uint8))
+    clip = read_sequence(tmp_path, ReadOptions(fps=25))
+    assert (clip.length, clip.image_size) == (11, (8, 6))
+    assert [picture.max() for picture in clip.pictures.read([1, 3, 11])] == [0, 2, 10]
+    with pytest.raises(InputError, match="no picture for frame 12"):
+        clip.pictures.read([12])
+
+
+def test_mhptd_rows_count_from_0_and_none_is_dropped(tmp_path):
+    path = tmp_path / "CAR_X/gt.txt"
+    path.parent.mkdir()
+    path.write_text("2,4,12,20,40,90,0,3,1.0\n1,4,10,20,40,90,1,3,0.5\n")
+    clip = read_mhptd_clip(path, "stay", ReadOptions())
+    assert (clip.fps, clip.labels.frames.tolist()) == (60, [2, 3])
+    assert clip.labels.boxes.xyxy[0].tolist() == [10, 20, 50, 110]
+    assert clip.labels.boxes.roles.tolist() == [1, 1]
+
+
+def test_the_test_split_has_its_published_size(real_data):
+    clips = load_mhptd(real_data / "data/mhptd", "test", "stay", ReadOptions())
+    assert (sum(c.length for c in clips), sum(len(c.labels) for c in clips)) == (25_513, 201_298)
+
+
+def test_the_benchmark_is_rebuilt_byte_for_byte(real_data, tmp_path):
+    reference = [
+        sys.executable,
+        real_data / "bench/protocol.py",
+        tmp_path / "theirs",
+        "--splits",
+        "val",
+    ]
+    subprocess.run(reference, check=True)
+    for clip in load_mhptd(real_data / "data/mhptd", "val", "stay", ReadOptions()):
+        write_conditions(clip, tmp_path / "ours", "val", seed=0)
+    ours, theirs = (
+        {path.relative_to(root): path.read_bytes() for path in root.rglob("*.*")}
+        for root in (tmp_path / "ours", tmp_path / "theirs")
+    )
+    assert len(ours) == 45 and ours == theirs
+
+
+@pytest.fixture
+def server(tmp_path):
+    """A local stand-in for the dataset's repository: its address, and how to put a clip on it."""
+
+    def publish(folder, clip, content):
+        path = tmp_path / "site/MOT_Challenge_Sytle_Label" / folder / clip / "gt.txt"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path / "site")
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as running:
+        threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
+        yield f"http://127.0.0.1:{running.server_port}", publish
+        running.shutdown()
+
+
+def test_download_checks_each_file_and_goes_on_where_it_stopped(server, tmp_path):
+    url, publish = server
+    checksums = {clip: hashlib.sha256(clip.encode()).hexdigest()[:32] for clip in "ab"}
+    publish("train", "a", b"a")
+    with pytest.raises(InputError, match="no labels for b"):
+        download_mhptd(url, tmp_path / "out", checksums)
+    publish("train", "a", b"not asked for again")
+    publish("test", "b", b"damaged")
+    with pytest.raises(InputError, match="not the published ones"):
+        download_mhptd(url, tmp_path / "out", checksums)
+    publish("test", "b", b"b")
+    download_mhptd(url, tmp_path / "out", checksums)
+    assert [p.read_text() for p in sorted((tmp_path / "out").glob("*/gt.txt"))] == ["a", "b"]
+
+
+def test_the_download_command_fetches_the_real_labels(server, real_data, tmp_path):
+    url, publish = server
+    for number, path in enumerate((real_data / "data/mhptd").glob("*/gt.txt")):
+        publish(("train", "test")[number % 2], path.parent.name, path.read_bytes())
+    assert main(["download", f"url={url}", f"out={tmp_path / 'out'}"]) == 0
+    assert len(load_mhptd(tmp_path / "out", "val", "stay", ReadOptions())) == 3
+
+
+def test_every_clip_is_in_one_split():
+    assert sorted(name for names in SPLITS.values() for name in names) == sorted(MHPTD_CHECKSUMS)

@@ -1,0 +1,46 @@
+"""The shipped weights, and the format that they share with users' checkpoints."""
+
+import numpy as np
+import pytest
+from safetensors.numpy import save_file
+
+from hockeymot import InputError, load_encoder
+from hockeymot.checkpoints import load_checkpoint
+from hockeymot.data.mhptd import SPLITS
+from hockeymot.io.weights import SHIPPED
+
+TRACKER_WEIGHTS = [path for path in SHIPPED.glob("*.safetensors") if path.stem != "osnet"]
+
+
+def test_the_shipped_models_are_small_and_each_is_on_a_card():
+    cards = "".join(path.read_text() for path in SHIPPED.glob("*.md"))
+    assert len(TRACKER_WEIGHTS) == 5 and all(path.name in cards for path in TRACKER_WEIGHTS)
+    assert sum(path.stat().st_size for path in SHIPPED.glob("*.safetensors")) < 25e6
+
+
+@pytest.mark.parametrize("path", TRACKER_WEIGHTS, ids=lambda path: path.stem)
+def test_no_shipped_tracker_saw_a_held_out_clip_or_another_encoder(path):
+    provenance = load_checkpoint(path).provenance
+    assert not {*SPLITS["test"], *SPLITS["val"], "sim-200000"} & set(provenance.training_clips)
+    assert provenance.encoder in (None, load_encoder().identity)
+
+
+def test_offline_is_built_on_the_shipped_online_network():
+    online, offline = (
+        load_checkpoint(SHIPPED / f"{name}.safetensors") for name in ("online", "offline")
+    )
+    np.testing.assert_equal(offline.part("network.online."), online.part("network."))
+
+
+@pytest.mark.parametrize(
+    ("header", "cause"),
+    [
+        (None, "not a hockeymot tracker"),
+        ('{"version": 2, "description": {}}', "newer hockeymot"),
+        ("[]", "not a readable"),
+    ],
+)
+def test_foreign_and_future_files_are_refused(tmp_path, header, cause):
+    save_file({"x": np.zeros(1)}, tmp_path / "file", header and {"hockeymot": header})
+    with pytest.raises(InputError, match=cause):
+        load_checkpoint(tmp_path / "file")
