@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -106,7 +106,8 @@ class Detections:
 
     def replace(self, **changes: ArrayLike | None) -> Detections:
         """A copy with some fields changed; None removes one."""
-        return Detections(**{f.name: getattr(self, f.name) for f in fields(self)} | changes)
+        columns: dict[str, Any] = self.__dict__ | changes
+        return Detections(**columns)
 
     @classmethod
     def from_supervision(cls, found: supervision.Detections) -> Detections:

@@ -16,8 +16,9 @@ from hockeymot.trackers.assignment import optimal_matches
 
 MOST_ROWS_A_NODE = 7
 # Columns of the network's output for each row: how likely it is, whether its box is worth
-# reporting, and how to move that box (centre and size, as shares of its size).
+# reporting, and how to move that box (centre and size, in units of BOX_UNIT of its size).
 LINK, REPORT, BOX, OUTPUTS = 0, 1, 2, 6
+BOX_UNIT = 0.05
 _STEADY = 0.012  # a smaller correction is not made, so that exact boxes stay exact
 
 
@@ -132,11 +133,11 @@ def correct_box(box: np.ndarray, output: np.ndarray, corrected: np.ndarray) -> N
     """Write the corner box `box`, moved as a row's output says, into `corrected`."""
     largest = 0.0
     for k in range(BOX, OUTPUTS):
-        largest = max(largest, abs(output[k]))
+        largest = max(largest, abs(BOX_UNIT * output[k]))
     for axis in range(2):
         size = (box[axis + 2] - box[axis]) * (largest >= _STEADY)
-        shift = size * min(max(output[BOX + axis], -1.0), 1.0)
-        growth = size * min(max(output[BOX + 2 + axis], -0.8), 2.0) / 2
+        shift = size * min(max(BOX_UNIT * output[BOX + axis], -1.0), 1.0)
+        growth = size * min(max(BOX_UNIT * output[BOX + 2 + axis], -0.8), 2.0) / 2
         corrected[axis], corrected[axis + 2] = (
             box[axis] + shift - growth,
             box[axis + 2] + shift + growth,

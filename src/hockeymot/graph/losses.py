@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, logsigmoid, smooth_l1_loss
 
-from hockeymot.graph.hypotheses import BOX, LINK, REPORT
+from hockeymot.graph.hypotheses import BOX, BOX_UNIT, LINK, REPORT
 
 
 def focal_loss(logits: Tensor, linked: Tensor, alpha: float, gamma: float) -> Tensor:
@@ -20,7 +20,9 @@ def link_losses(outputs: Tensor, members: Tensor, right: Tensor) -> Tensor:
     padding = members == members[:, :1]
     padding[:, 0] = False
     logits = logits.masked_fill(padding, -1e4)
-    return logits.logsumexp(1) - logits.masked_fill(~right, -1e4).logsumexp(1)
+    total = logits.logsumexp(1)
+    # A softmax ignores a common shift. Unchecked, that grows until it drowns the other outputs.
+    return total - logits.masked_fill(~right, -1e4).logsumexp(1) + 1e-4 * total.square()
 
 
 def box_losses(outputs: Tensor, offsets: Tensor, owned: Tensor) -> tuple[Tensor, Tensor]:
@@ -29,7 +31,7 @@ def box_losses(outputs: Tensor, offsets: Tensor, owned: Tensor) -> tuple[Tensor,
     `offsets` is the true correction where a row's box is `owned` by a player. The box is worth
     reporting if, once corrected, it would match his label.
     """
-    moved = outputs[:, BOX:]
+    moved = BOX_UNIT * outputs[:, BOX:]
     error = smooth_l1_loss(moved, offsets, reduction="none", beta=0.005).sum(1) * owned
     with torch.no_grad():
         (centre, size), (true_centre, true_size) = (

@@ -19,10 +19,10 @@ def gelu_layers(*sizes: int) -> nn.Sequential:
 def by_columns(layers: nn.Sequential, columns: Tensor) -> Tensor:
     """Apply layers to (features, E) columns. Six numbers are too few to vectorise along."""
     for layer in layers:
-        is_linear = isinstance(layer, nn.Linear)
-        columns = (
-            torch.addmm(layer.bias[:, None], layer.weight, columns) if is_linear else layer(columns)
-        )
+        if isinstance(layer, nn.Linear):
+            columns = torch.addmm(layer.bias[:, None], layer.weight, columns)
+        else:
+            columns = layer(columns)
     return columns
 
 

@@ -142,7 +142,7 @@ class MotReader:
             (xyxy[:, 2:] < xyxy[:, :2]).any(axis=1), f"read as {layout}, a size is negative"
         )
         if layout == "xywh" and len(box) and (box[:, 2:] >= box[:, :2]).all():
-            overhanging = (xyxy[:, 2:] > 1.05 * np.array(self.image_size)).any(axis=1)
+            overhanging = (xyxy[:, 2:] / self.image_size).max(axis=1) > 1.05
             if overhanging.mean() > 0.1 and len(box) >= 10:
                 table.refuse(overhanging, "the boxes look like corners; set format.boxes=xyxy")
         return frames, xyxy

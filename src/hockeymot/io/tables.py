@@ -49,7 +49,7 @@ class Table:
         self.refuse(odd, f"column {index + 1} ({meaning}) must be a whole number")
         return values.astype(np.int64)
 
-    def refuse(self, bad_rows: np.ndarray, cause: str) -> None:
+    def refuse(self, bad_rows: np.ndarray | np.bool, cause: str) -> None:
         """Stop at the first bad row, if there is one."""
         if bad_rows.any():
             row = int(bad_rows.argmax())
@@ -69,7 +69,8 @@ def read_text(path: Path) -> str:
 
 def read_table(path: Path) -> Table:
     """Read a table. Titles, a header, `#` comments and empty rows are told from data."""
-    lines, texts = [], []
+    lines: list[int] = []
+    texts: list[str] = []
     for number, text in enumerate(read_text(path).splitlines(), 1):
         content = text.strip(_SEPARATORS + ' "\xa0\x1a')
         # A comment may be the header, so those before the first row are kept for now.

@@ -1,6 +1,6 @@
 """Deep-EIoU (Huang et al. 2024): expanded overlap and appearance, with no motion model."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Annotated
 
 import numpy as np
@@ -45,10 +45,9 @@ _NO_FEATURES = np.empty((0, 0), np.float32)
 class DeepEiouTracker(CausalTracker):
     def __init__(self, settings: DeepEiouSettings, use_appearance: bool = True) -> None:
         # One record, since Numba takes it in a fraction of the time of sixteen arguments.
-        self._settings = np.rec.fromrecords(
-            [tuple(map(float, vars(settings).values()))], names=list(vars(settings))
-        ).view(np.ndarray)
+        self._settings = np.array([astuple(settings)], [(name, "f8") for name in vars(settings)])
         self._use_appearance = use_appearance
+        self._longest_step_s = max(settings.keep_lost_s, 1.0)  # no track outlives a longer pause
         self._next_id = 1
         self.reset()
 
@@ -67,6 +66,8 @@ class DeepEiouTracker(CausalTracker):
             if self._features.shape[1] not in (0, embeddings.shape[1]):
                 raise InputError("the embeddings changed their length; call reset() first")
         step_s = self._advance(detections, time_s)
+        if step_s > self._longest_step_s:
+            self._tracks, self._features = self._tracks[:0], self._features[:0]
         self._tracks, self._features, self._next_id, rows, ids = _step(
             self._tracks,
             self._features,
@@ -98,38 +99,6 @@ def _normalise(vector: np.ndarray) -> None:
     vector /= np.sqrt((vector * vector).sum()) + 1e-12
 
 
-@inner
-def _associate(
-    tracks: np.ndarray,
-    features: np.ndarray,
-    states: tuple[int, int],
-    xyxy: np.ndarray,
-    embeddings: np.ndarray,
-    free: np.ndarray,
-    box_of: np.ndarray,
-    expansion: float,
-    cost_limit: float,
-    settings: np.record,
-) -> None:
-    """One stage: match the unmatched tracks in `states` to the `free` boxes, and mark both."""
-    gain = np.zeros((len(tracks), len(xyxy)))
-    for track in range(len(tracks)):
-        if box_of[track] >= 0 or not states[0] <= tracks[track, _STATE] <= states[1]:
-            continue
-        for box in range(len(xyxy)):
-            if not free[box]:
-                continue
-            cost = 1 - expanded_iou(tracks[track], xyxy[box], expansion)
-            if len(embeddings) and features.shape[1] and cost <= settings.proximity_limit:
-                unlike = (1 - (features[track] * embeddings[box]).sum()) / 2
-                if unlike <= settings.appearance_limit:
-                    cost = min(cost, unlike)
-            gain[track, box] = cost_limit - cost
-    for track, box in enumerate(optimal_matches(gain)):
-        if box >= 0:
-            box_of[track], free[box] = box, False
-
-
 @compiled
 def _step(
     tracks: np.ndarray,
@@ -143,82 +112,96 @@ def _step(
     record: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, int, np.ndarray, np.ndarray]:
     """The new tracks, features and next id; then the tracked boxes' rows and ids."""
-    s = record[0]
+    settings = record[0]
     for embedding in embeddings:
         _normalise(embedding)
-    high = scores > s.high_score
-    low = (scores > s.low_score) & ~high
-    box_of = np.full(len(tracks), -1)
-    for round_ in range(int(s.high_rounds)):
-        states = (_LIVE, _LOST if round_ == 0 else _LIVE)
-        grown = s.high_expansion + round_ * s.expansion_step
-        _associate(
-            tracks, features, states, xyxy, embeddings, high, box_of, grown, s.high_cost_limit, s
-        )
-    _associate(
-        tracks,
-        features,
-        (_LIVE, _LIVE),
-        xyxy,
-        embeddings[:0],
-        low,
-        box_of,
-        s.low_expansion,
-        s.low_cost_limit,
-        s,
-    )
-    _associate(
-        tracks,
-        features,
-        (_NEWBORN, _NEWBORN),
-        xyxy,
-        embeddings,
-        high,
-        box_of,
-        s.newborn_expansion,
-        s.newborn_cost_limit,
-        s,
-    )
-
-    born = np.flatnonzero(high & (scores >= s.new_track_score))
-    box_of = np.concatenate((box_of, born))
-    old = len(tracks)
-    tracks = np.concatenate((tracks, np.zeros((len(born), _COLUMNS))))
-    kept_features = features
-    features = np.zeros((len(tracks), max(features.shape[1], embeddings.shape[1])), np.float32)
+    box_of, unmatched_high = _match(tracks, features, xyxy, scores, embeddings, settings)
     for track in range(len(tracks)):
-        row, box = tracks[track], box_of[track]
-        for k in range(kept_features.shape[1] if track < old else 0):
-            features[track, k] = kept_features[track, k]
-        if box < 0:
-            row[_UNSEEN_S] += step_s
-            ended = row[_STATE] == _NEWBORN or row[_UNSEEN_S] > s.keep_lost_s + 1e-6
-            row[_STATE] = _ENDED if ended else _LOST
-            continue
-        if track < old:
-            row[_STATE], row[_AGE_S] = _LIVE, row[_AGE_S] + row[_UNSEEN_S] + step_s
-        else:
-            row[_STATE], row[_ID] = _LIVE if first_frame else _NEWBORN, next_id
-            next_id += 1
-        row[0], row[1], row[2], row[3] = xyxy[box]
-        row[_UNSEEN_S] = 0
-        if len(embeddings) and scores[box] > s.high_score:
-            for k in range(embeddings.shape[1]):
-                features[track, k] += (1 - s.feature_memory) * (
-                    embeddings[box, k] - features[track, k]
-                )
-            _normalise(features[track])
+        _age(tracks[track], box_of[track] >= 0, step_s, settings.keep_lost_s)
 
-    _end_duplicates(tracks, box_of, s.duplicate_iou)
+    born = np.flatnonzero(unmatched_high & (scores >= settings.new_track_score))
+    newborn = np.zeros((len(born), _COLUMNS))
+    for row in newborn:
+        row[_STATE], row[_ID] = _LIVE if first_frame else _NEWBORN, next_id
+        next_id += 1
+    tracks, box_of = np.concatenate((tracks, newborn)), np.concatenate((box_of, born))
+    features = _widened(features, len(tracks), embeddings.shape[1])
+    for track, box in enumerate(box_of):
+        if box >= 0:
+            tracks[track, 0], tracks[track, 1], tracks[track, 2], tracks[track, 3] = xyxy[box]
+            if len(embeddings) and scores[box] > settings.high_score:
+                feature = features[track]
+                feature += (1 - settings.feature_memory) * (embeddings[box] - feature)
+                _normalise(feature)
+
+    _end_duplicates(tracks, box_of, settings.duplicate_iou)
     alive = tracks[:, _STATE] != _ENDED
     shown = np.flatnonzero(alive & (box_of >= 0))
-    return (
-        tracks[alive],
-        features[alive],
-        next_id,
-        box_of[shown],
-        tracks[shown, _ID].astype(np.int64),
-    )
+    ids = tracks[shown, _ID].astype(np.int64)
+    return tracks[alive], features[alive], next_id, box_of[shown], ids
+
+
+@inner
+def _match(
+    tracks: np.ndarray,
+    features: np.ndarray,
+    xyxy: np.ndarray,
+    scores: np.ndarray,
+    embeddings: np.ndarray,
+    settings: np.record,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Steps 2 to 4 of the algorithm. Returns each track's box or -1, and the high boxes left."""
+    high = scores > settings.high_score
+    low = (scores > settings.low_score) & ~high
+    box_of = np.full(len(tracks), -1)
+
+    def stage(
+        taking_part: np.ndarray, free: np.ndarray, expansion: float, limit: float, looks: bool
+    ) -> None:
+        gain = np.zeros((len(tracks), len(xyxy)))
+        for track in np.flatnonzero(taking_part & (box_of < 0)):
+            for box in range(len(xyxy)):
+                if free[box]:
+                    cost = 1 - expanded_iou(tracks[track], xyxy[box], expansion)
+                    if looks and cost <= settings.proximity_limit:
+                        unlike = (1 - (features[track] * embeddings[box]).sum()) / 2
+                        if unlike <= settings.appearance_limit:
+                            cost = min(cost, unlike)
+                    gain[track, box] = limit - cost
+        for track, box in enumerate(optimal_matches(gain)):
+            if box >= 0:
+                box_of[track], free[box] = box, False
+
+    live, newborn = tracks[:, _STATE] == _LIVE, tracks[:, _STATE] == _NEWBORN
+    looks = len(embeddings) > 0 and features.shape[1] > 0
+    for round_ in range(int(settings.high_rounds)):
+        expansion = settings.high_expansion + round_ * settings.expansion_step
+        stage(live if round_ else ~newborn, high, expansion, settings.high_cost_limit, looks)
+    stage(live, low, settings.low_expansion, settings.low_cost_limit, False)
+    stage(newborn, high, settings.newborn_expansion, settings.newborn_cost_limit, looks)
+    return box_of, high
+
+
+@inner
+def _age(track: np.ndarray, matched: bool, step_s: float, keep_lost_s: float) -> None:
+    track[_UNSEEN_S] += step_s
+    if matched:
+        track[_AGE_S] += track[_UNSEEN_S]
+        track[_STATE], track[_UNSEEN_S] = _LIVE, 0.0
+    elif track[_STATE] == _NEWBORN or track[_UNSEEN_S] > keep_lost_s + 1e-6:
+        track[_STATE] = _ENDED
+    else:
+        track[_STATE] = _LOST
+
+
+@inner
+def _widened(features: np.ndarray, rows: int, columns: int) -> np.ndarray:
+    """A copy with room for new tracks, and for embeddings if these are the first."""
+    wider = np.zeros((rows, max(features.shape[1], columns)), np.float32)
+    for row in range(len(features)):
+        for column in range(features.shape[1]):
+            wider[row, column] = features[row, column]
+    return wider
 
 
 @inner

@@ -176,16 +176,18 @@ def _steady_boxes(
     Most are a dataset's own. Others have holes, or come from a source that keeps each box's size.
     """
     rows, kind = np.arange(len(labels)), rng.random()
-    if kind < 0.55:
+    memory_s = log_uniform(rng, 0.02, 0.4)
+    if kind < 0.66:
         return labels, rows
-    if kind < 0.75:
+    if kind < 0.82:
+        memory_s = log_uniform(rng, 0.02, 3)
         assert labels.boxes.track_ids is not None
         xyxy, ids = labels.boxes.xyxy, labels.boxes.track_ids
         sums = np.column_stack([np.bincount(ids, side) for side in (xyxy[:, 2:] - xyxy[:, :2]).T])
         half, centre = sums[ids] / np.bincount(ids)[ids, None] / 2, (xyxy[:, :2] + xyxy[:, 2:]) / 2
         labels = labels.replace(xyxy=np.hstack([centre - half, centre + half]))
-    absence = track_noise(labels, times_s, 1, log_uniform(rng, 0.02, 3), rng)[:, 0]
-    return labels, rows[absence <= np.quantile(absence, 1 - log_uniform(rng, 0.02, 0.3))]
+    absence = track_noise(labels, times_s, 1, memory_s, rng)[:, 0]
+    return labels, rows[absence <= np.quantile(absence, 1 - log_uniform(rng, 0.03, 0.3))]
 
 
 def _misregister(clip: Clip, times_s: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -14,7 +14,7 @@ from hockeymot.graph.losses import box_losses, link_losses
 from hockeymot.training.loop import Batch
 
 _OF_NODES = ("members", "right", "node_weight")
-_BOX_WEIGHT, _REPORT_WEIGHT = 0.25, 0.5
+_BOX_WEIGHT, _REPORT_WEIGHT = 0.2, 0.4
 _HARD_LOSS = 0.15  # a group with this much is always kept
 _LEAST_CHANCE = 0.04
 

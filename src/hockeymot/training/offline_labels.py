@@ -28,7 +28,9 @@ def label_round(episode: Episode, window: Window, made: Round) -> Examples:
     gap_s = np.diff(window.times_s[window.frames[made.tips[ends]]])[:, 0]
     worth = np.zeros((len(ends), OUTPUTS), np.float32)
     alike = (shares[ends[:, 0], 1:] * shares[ends[:, 1], 1:]).sum(axis=1)
-    worth[len(members) :, LINK] = (alike / (1 + gap_s / 4) - 0.05)[len(members) :]
+    worth[len(members) :, LINK] = (alike / (1 + np.abs(gap_s) / 4 + 0.1 * (gap_s <= 0)) - 0.05)[
+        len(members) :
+    ]
     right = members == choose(worth, ends, members)[0][:, None]
     node_weight = np.where(shares[:, 1:].sum(axis=1) > shares[:, 0], 1, _CLUTTER_WEIGHT).astype(
         np.float32

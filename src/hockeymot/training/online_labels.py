@@ -15,6 +15,7 @@ from hockeymot.training.episodes import Episode
 from hockeymot.training.examples import Examples, box_offsets, join_graphs
 
 _CLUTTER_WEIGHT = 0.15  # following a false box only helps to recognise it
+_STILL_HIS_IOU = 0.42  # a little under the scorers' 0.5, since detections are shaky
 _HANDOVER_S = 0.6  # an unreported track takes over a player whom his owner has missed this long
 
 
@@ -68,7 +69,7 @@ def _judge(
     right, node_weight = np.zeros(members.shape, np.bool_), np.ones(len(members), np.float32)
     label_of_row, row_weight = np.full(len(ends), -1), np.zeros(len(ends), np.float32)
     # Player 0 is nobody.
-    player_of, strayed = np.zeros(len(shows), np.int64), np.zeros(len(shows), np.bool_)
+    player_of = np.zeros(len(shows), np.int64)
     last_node = np.full(len(shows), -1)
     owner, held_s = np.full(label_ids.max() + 1, -1), np.zeros(label_ids.max() + 1)
     label_now, wanted = np.full(len(owner), -1), np.full(len(members), -1)
@@ -114,22 +115,26 @@ def _judge(
             row_weight[row], label, player = 1.0, shows[serial[node]], player_of[track]
             own_label = label_now[player] if owner[player] == track else -1
             found = label_ids[label] if label >= 0 else 0
-            near = own_label >= 0 and overlap(boxes[node], label_boxes[own_label])[0] > 0.35
-            if own_label >= 0 and (found == player or near or not strayed[track]):
-                # Still his track: one stray box, or one in a crowd, does not change that.
-                strayed[track] = found != player and not near
-                label_of_row[row] = label if strayed[track] else own_label
+            # In a crowd he may get his neighbour's box and still be matched. Once he is not, the
+            # switch has happened, and teaching the way back makes tracks swap to and fro.
+            if own_label >= 0 and (
+                found == player or overlap(boxes[node], label_boxes[own_label])[0] > _STILL_HIS_IOU
+            ):
+                label_of_row[row] = own_label
                 held_s[player] = now_s
                 detected[player] |= reported[row]
                 continue
             if own_label >= 0:
                 owner[player] = -1
-            player_of[track], strayed[track] = found, False
+            player_of[track] = found
             if found:
                 rival = last_node[owner[found]] if owner[found] >= 0 else -1
                 vacant = rival < bounds[frame] or now_s - held_s[found] > _HANDOVER_S
                 if not vacant and chosen[rival] != members[rival, 0]:
-                    vacant = overlap(boxes[ends[chosen[rival], 1]], label_boxes[label])[0] < 0.35
+                    vacant = (
+                        overlap(boxes[ends[chosen[rival], 1]], label_boxes[label])[0]
+                        < _STILL_HIS_IOU
+                    )
                 if vacant or wanted[node] == members[node, 0]:
                     label_of_row[row] = label
                 if vacant or (reported[row] and chosen[rival] == members[rival, 0]):

@@ -215,8 +215,8 @@ def _bridge(
             box[k] = sides[way, k] + (k < 2) * sides[way, 4 + k] * apart_s[way] * (1 - 2 * way)
     for axis in range(2):  # cut to the picture, but never to nothing
         centre, half = box[axis] + camera[axis], box[axis + 2] / 2
-        low = min(max(centre - half, 0.0), scene.size[axis] - 0.1 * half)
-        high = max(min(centre + half, scene.size[axis]), 0.1 * half)
+        low = min(max(centre - half, 0.0), scene.picture[axis] - 0.1 * half)
+        high = max(min(centre + half, scene.picture[axis]), 0.1 * half)
         box[axis], box[axis + 2] = (low + high) / 2, high - low
 
 

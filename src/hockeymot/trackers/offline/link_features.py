@@ -15,13 +15,15 @@ from hockeymot.trackers.online.features import (
     standard_score,
     unit_height,
 )
-from hockeymot.trackers.online.state import corners, jitter
+from hockeymot.trackers.online.state import corners
 
 # A tip is seen through lines over its own piece with these memories, then through one over the
 # track that the pass gave it, which is longer but may be wrong.
 _MEMORIES_S = (0.07, 0.2, 0.55, 0.25)
 _LINES, _MIDDLE, _PASS = 4, 1, 3
 _LONGEST_WALK_S = 1.5
+_LONGEST_OVERLAP_S = 0.45
+_MOST_STARTS_TRIED = 5000
 
 TIP = np.dtype(
     [
@@ -157,32 +159,45 @@ def _near_pairs(
     pairs, distances, count = np.empty((ending * most, 2), np.int64), np.empty(ending * most), 0
     start_frames = window.frames[tips[ending:]]
     for end in range(ending):
-        a, first = tips[end], count
-        frame, before = window.frames[a], seen[end].lines[_MIDDLE]
-        scene = window.scenes[frame]
-        for start in range(ending + np.searchsorted(start_frames, frame + 1), len(tips)):
-            b, after = tips[start], seen[start].lines[_MIDDLE]
-            gap_s = window.times_s[window.frames[b]] - window.times_s[frame]
+        first, frame = count, window.frames[tips[end]]
+        earliest = np.searchsorted(window.times_s, window.times_s[frame] - _LONGEST_OVERLAP_S)
+        begin = ending + np.searchsorted(start_frames, max(earliest, frame - 100))
+        for start in range(begin, min(begin + _MOST_STARTS_TRIED, len(tips))):
+            gap_s = window.times_s[start_frames[start - ending]] - window.times_s[frame]
             if gap_s > longest_gap_s:
                 break
-            x, y = after[0] - before[0], after[1] - before[1]
-            moved_x, moved_y = (
-                x - (before[4] + after[4]) * gap_s / 2,
-                y - (before[5] + after[5]) * gap_s / 2,
-            )
-            apart = np.sqrt(min(x * x + 2 * y * y, moved_x**2 + 2 * moved_y**2)) / unit_height(
-                before[3], after[3], scene
-            )
-            vouched = window.linked[EARLIER, b] == a or window.linked[LATER, a] == b
-            if not vouched and apart > min(0.6 + 4 * jitter(scene) + 4 * gap_s, 1.8 + gap_s):
-                continue
-            doubtful = 1 / (1 + np.exp(min(seen[end].report, seen[start].report)))
-            distance = apart + 1.2 * np.sqrt(gap_s) + 0.5 * doubtful - vouched
-            place = count if count - first < most else first + np.argmax(distances[first:count])
-            if place == count or distance < distances[place]:
-                pairs[place, 0], pairs[place, 1], distances[place] = end, start, distance
-                count += place == count
+            distance = _distance(window, tips[end], tips[start], seen[end], seen[start], gap_s)
+            if distance < np.inf:
+                place = count if count - first < most else first + np.argmax(distances[first:count])
+                if place == count or distance < distances[place]:
+                    pairs[place, 0], pairs[place, 1], distances[place] = end, start, distance
+                    count += place == count
     return pairs[:count], distances[:count]
+
+
+@inner
+def _distance(
+    window: Window, a: int, b: int, end: np.record, start: np.record, gap_s: float
+) -> float:
+    """A rough cost that picks which pairs the network gets to see; infinite for the impossible."""
+    # Pieces overlap in time where a second box on a player outlasts the first.
+    if window.frames[b] <= window.frames[a] and min(end.span_s[0], start.span_s[0]) <= -gap_s:
+        return np.inf
+    scene, before, after = window.scenes[window.frames[a]], end.lines[_MIDDLE], start.lines[_MIDDLE]
+    x, y = after[0] - before[0], after[1] - before[1]
+    moved_x, moved_y = (
+        x - (before[4] + after[4]) * gap_s / 2,
+        y - (before[5] + after[5]) * gap_s / 2,
+    )
+    apart = np.sqrt(min(x * x + 2 * y * y, moved_x**2 + 2 * moved_y**2))
+    apart /= unit_height(before[3], after[3], scene)
+    vouched = window.linked[EARLIER, b] == a or window.linked[LATER, a] == b
+    if not vouched and apart > min(0.6 + 4 * scene.jitter + 4 * max(gap_s, 0.0), 2.2 + gap_s):
+        return np.inf
+    false = 1 / (1 + np.exp(min(end.report, start.report)))
+    brief = 1 / (1 + 10 * min(end.span_s[0], start.span_s[0]))
+    # A brief piece matters to its neighbours in time, but must not crowd out a long one further on.
+    return apart + (0.5 + 1.5 * brief) * np.sqrt(abs(gap_s)) + false - vouched
 
 
 @inner
@@ -201,7 +216,7 @@ def _tip_features(window: Window, row: int, way: int, seen: np.record) -> tuple[
     pan = (window.camera[later, 0] - window.camera[earlier, 0]) / (
         window.times_s[later] - window.times_s[earlier] + 1e-3
     )
-    outwards = np.sign(fact.box[0] - scene.size[0] / 2) * (1 if way == EARLIER else -1)
+    outwards = np.sign(fact.box[0] - scene.picture[0] / 2) * (1 if way == EARLIER else -1)
     return (
         1.0,
         np.log(seen.span_s[0] + 0.03) / 2,
@@ -246,8 +261,8 @@ def _pair_features(window: Window, a: int, b: int, gap_s: float, unit: float) ->
         after[3] - before[3],
     )
     return (
-        2 * np.sqrt(gap_s),
-        np.log(window.frames[b] - window.frames[a]) / 2,
+        2 * soften(gap_s),
+        np.log(max(window.frames[b] - window.frames[a], 0.1)) / 2,
         forward,
         backward,
         forward * _odds(window.sureness[EARLIER, b]),
@@ -263,7 +278,7 @@ def _pair_features(window: Window, a: int, b: int, gap_s: float, unit: float) ->
         2 * overlap(corners(before, 0.0, 0.0), corners(after, 0.0, 0.0))[0],
         2 * overlap(corners(raw_before, 0.0, 0.0), corners(raw_after, 0.0, 0.0))[0],
         soften(abs(window.facts[a].logit - window.facts[b].logit)) / 2,
-        soften(np.hypot(x, y) / unit / (gap_s + 0.05)) / 2,
+        soften(np.hypot(x, y) / unit / (abs(gap_s) + 0.05)) / 2,
     )
 
 
@@ -273,7 +288,7 @@ def _line_features(
 ) -> tuple[float, ...]:
     """How far two lines are from being one: each carried over the gap, and both to its middle."""
     x, y = (after[0] - before[0]) / unit, (after[1] - before[1]) / unit
-    carry = gap_s / (1 + gap_s / 4) / unit
+    carry = gap_s / (1 + abs(gap_s) / 4) / unit
     return (
         2 * soften(np.hypot(x - before[4] * carry, y - before[5] * carry)),
         2 * soften(np.hypot(x - after[4] * carry, y - after[5] * carry)),

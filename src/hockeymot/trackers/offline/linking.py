@@ -18,6 +18,9 @@ _PASSES_SURE = 0.95
 _SHORT_GAP_S = 0.11
 _ROUNDS = (0.97, 0.93, 0.85, 0.75, 0.62, 0.0)  # the least probability that each accepts
 _SURELY_ALONE = 0.98
+_LAST_ROUND_BIAS = (
+    0.5  # a link left out is always an error; a wrong one often joins two false boxes
+)
 
 
 class Chains(NamedTuple):
@@ -54,18 +57,52 @@ def link(
         outputs = network(graph._asdict())[0]
         if witness:
             witness(Round(graph, outputs, neighbours, tips, len(ends)))
+        if not least:
+            outputs[len(tips) :, LINK] += _LAST_ROUND_BIAS
         chosen, probability = choose(outputs, graph.ends, graph.members)
         partner = graph.ends[chosen].sum(axis=1) - np.arange(len(tips))
         sureness = np.sqrt(probability * probability[partner])
         alone = partner == np.arange(len(tips))
         joined = np.flatnonzero((~alone & (sureness >= least))[: len(ends)])
+        rivals = np.append(tips, -1)[_rival_ends(graph, outputs, chosen, partner[joined])]
         before, after = tips[joined], tips[partner[joined]]
-        neighbours[LATER, before], neighbours[EARLIER, after] = after, before
-        confidence[after] = sureness[joined]
-        rival[after] = np.append(tips, -1)[_rival_ends(graph, outputs, chosen, partner[joined])]
-        settled = np.where(alone, sureness >= _SURELY_ALONE, sureness >= least)
+        confidence[after], rival[after] = sureness[joined], rivals
+        apart = window.frames[before] < window.frames[after]
+        neighbours[LATER, before[apart]], neighbours[EARLIER, after[apart]] = (
+            after[apart],
+            before[apart],
+        )
+        for pair in zip(before[~apart], after[~apart], strict=True):
+            _splice(window, chains, *pair)
+
+        # A player's tip with no room for more rivals may not have met its partner yet.
+        crowded = (graph.members[:, -1] != graph.members[:, 0]) & (
+            window.report[:, tips].sum(0) > 0
+        )
+        settled = np.where(alone, (sureness >= _SURELY_ALONE) & ~crowded, sureness >= least)
         is_open[LATER, ends], is_open[EARLIER, starts] = np.split(~settled, [len(ends)])
     return chains
+
+
+def _splice(window: Window, chains: Chains, end: int, start: int) -> None:
+    """Join two pieces that overlap in time, leaving out the less convincing one's part of it."""
+    neighbours, frames = chains.neighbours, window.frames
+    if neighbours[LATER, end] >= 0 or neighbours[EARLIER, start] >= 0:
+        return
+    verdict = chains.confidence[start], chains.rival[start]
+    chains.confidence[start] = 1.0
+    keep_end = window.report[:, end].sum() > window.report[:, start].sum()
+    while min(end, start) >= 0 and frames[start] <= frames[end]:
+        end, start = (
+            (end, neighbours[LATER, start]) if keep_end else (neighbours[EARLIER, end], start)
+        )
+    if min(end, start) < 0:
+        return
+    for way, row, other in ((LATER, end, start), (EARLIER, start, end)):
+        if (left_out := neighbours[way, row]) >= 0:
+            neighbours[1 - way, left_out] = -1
+        neighbours[way, row] = other
+    chains.confidence[start], chains.rival[start] = verdict
 
 
 def _rival_ends(

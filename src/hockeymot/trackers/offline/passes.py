@@ -95,7 +95,7 @@ def _gather(
 
 def _witness(notes: tuple[np.ndarray, ...], frame: int, made: Decision) -> None:
     _note_frame(
-        *notes,
+        notes,
         frame,
         made.graph.ends,
         made.outputs,
@@ -109,12 +109,7 @@ def _witness(notes: tuple[np.ndarray, ...], frame: int, made: Decision) -> None:
 
 @compiled
 def _note_frame(
-    rows: np.ndarray,
-    linked: np.ndarray,
-    sureness: np.ndarray,
-    report: np.ndarray,
-    all_facts: np.ndarray,
-    scenes: np.ndarray,
+    notes: tuple[np.ndarray, ...],
     frame: int,
     ends: np.ndarray,
     outputs: np.ndarray,
@@ -124,7 +119,8 @@ def _note_frame(
     facts: np.ndarray,
     scene: np.ndarray,
 ) -> None:
-    """`rows` turns the pass's count of detections into the window's rows."""
+    # `rows` turns the pass's count of detections into the window's rows.
+    rows, linked, sureness, report, all_facts, scenes = notes
     scenes[frame] = scene[0]
     first = scene[0].detections - len(facts)
     for j in range(len(facts)):

@@ -21,6 +21,7 @@ from hockeymot.trackers.offline.linking import Chains, link
 from hockeymot.trackers.offline.passes import EARLIER, Window, run_passes
 from hockeymot.trackers.offline.windows import Span, windows
 from hockeymot.trackers.online import features as online_features
+from hockeymot.trackers.online.state import STEADY_JITTER
 from hockeymot.trackers.online.tracker import logit
 
 _BEYOND_GAPS_S = 0.5  # a link across the window's edge needs some track on its far side too
@@ -136,7 +137,8 @@ class OfflineTracker(Tracker):
                 id_of[track_of[row]] = known_ids[row]
                 taken.add(known_ids[row])
         for track in reported[np.sort(np.unique(reported, return_index=True)[1])]:
-            id_of[track] = id_of[track] or next(self._new_ids)
+            if not id_of[track]:
+                id_of[track] = next(self._new_ids)
         return id_of
 
     def _results(
@@ -148,7 +150,8 @@ class OfflineTracker(Tracker):
         given = [frame.detections for frame in span.frames]
         scores[detected] = np.concatenate([d.scores for d in given])[found.source[detected]]
         # A box that was not corrected goes back bit for bit as it came.
-        kept = detected & ((xyxy == found.xyxy).all(axis=1) | (not self._settings.refine_boxes))
+        shaky = window.scenes["jitter"][found.frames] > STEADY_JITTER
+        kept = detected & ~(shaky & self._settings.refine_boxes & (xyxy != found.xyxy).any(axis=1))
         xyxy[kept] = np.concatenate([d.xyxy for d in given])[found.source[kept]]
         source = np.where(detected, found.source - window.bounds[found.frames], -1)
         bounds = np.searchsorted(found.frames, [*span.answered, span.answered.stop]).tolist()
@@ -161,6 +164,7 @@ class OfflineTracker(Tracker):
         self, window: Window, chains: Chains, ids: np.ndarray, span: Span
     ) -> Iterator[DoubtfulLink]:
         doubtful = (chains.confidence < self._settings.review_below) & (ids > 0)
+        doubtful &= chains.neighbours[EARLIER] >= 0
         for row in np.flatnonzero(doubtful):
             frame, rival = int(window.frames[row]), chains.rival[row]
             if frame in span.answered:

@@ -9,7 +9,7 @@ import numpy as np
 from hockeymot.compiled import inner, overlap
 from hockeymot.graph.hypotheses import copy, nearest_pairs, put, soften
 from hockeymot.trackers.online import state
-from hockeymot.trackers.online.state import FAST, LAST, SLOW, corners, jitter, mean, spread
+from hockeymot.trackers.online.state import FAST, LAST, SLOW, corners, mean, spread
 
 # Where each part of a row starts. A part that a row lacks is 0, its first column included.
 _SCENE, _TRACK, _DETECTION, PAIR, _CUES, FEATURES = 0, 10, 39, 53, 73, 80
@@ -37,7 +37,7 @@ def hypotheses(
     for i in range(count):
         box = corners(tracks[i].box[SLOW], scene.vote[0], scene.vote[1])
         for side in range(4):
-            expected[i, side] = min(max(box[side], 0.0), scene.size[side % 2])
+            expected[i, side] = min(max(box[side], 0.0), scene.picture[side % 2])
         put(features, i, _TRACK, _track_features(tracks[i], facts, scene))
     for j in range(len(facts)):
         put(features, count + j, _DETECTION, _detection_features(facts[j], facts, scene))
@@ -89,7 +89,7 @@ def _near_pairs(
     for i in range(len(tracks)):
         box = tracks[i].box
         doubt = tracks[i].covariance[SLOW, 0] + scene.pan_covariance[0]
-        reach = min(0.5 + 4 * jitter(scene) + 3 * np.sqrt(doubt), 3.5)
+        reach = min(0.5 + 4 * scene.jitter + 3 * np.sqrt(doubt), 3.5)
         for j in range(len(facts)):
             found, nearest = facts[j].box, np.inf
             for k in (LAST, SLOW):
@@ -119,8 +119,8 @@ def standard_score(logit: float, scene: np.record) -> float:
 @inner
 def margins(box: np.ndarray, scene: np.record) -> tuple[float, float]:
     """The distance to the nearest side, and to the top or bottom; negative beyond them."""
-    x = (min(box[0], scene.size[0] - box[0]) - box[2] / 2) / scene.height
-    y = (min(box[1], scene.size[1] - box[1]) - box[3] / 2) / scene.height
+    x = (min(box[0], scene.picture[0] - box[0]) - box[2] / 2) / scene.height
+    y = (min(box[1], scene.picture[1] - box[1]) - box[3] / 2) / scene.height
     return soften(min(x, 1.5)), soften(min(y, 1.5))
 
 
@@ -132,7 +132,7 @@ def scene_features(scene: np.record) -> tuple[float, ...]:
         scene.camera_known,
         soften(np.hypot(scene.vote[0], scene.vote[1]) / scene.height),
         1 / (1 + 3 * scene.weights[state.MISSED] / 8),  # how little the next figures rest on
-        20 * jitter(scene),
+        20 * scene.jitter,
         15 * mean(scene, state.GROWTH, 0.0),
         3 * np.sqrt(mean(scene, state.MISSED, 0.0)),
         4 * np.sqrt(mean(scene, state.FLEETING, 0.0)),
@@ -179,7 +179,7 @@ def _track_features(track: np.record, facts: np.ndarray, scene: np.record) -> tu
         4 * (box[LAST, 3] - height) / unit,
         np.log(width / height) + 0.4,
         2 * np.log(height / scene.height),
-        np.sign(box[SLOW, 0] - scene.size[0] / 2) / 2,
+        np.sign(box[SLOW, 0] - scene.picture[0] / 2) / 2,
         2 * hidden,
         3 * hider_x,
         3 * hider_y,
@@ -226,7 +226,7 @@ def _pair_features(track: np.record, fact: np.record, scene: np.record) -> tuple
     fast_x, fast_y = (x - box[FAST, 0]) / unit, (y - box[FAST, 1]) / unit
     last_x, last_y = (x - box[LAST, 0]) / unit, (y - box[LAST, 1]) / unit
     wider, taller = (found[2] - box[SLOW, 2]) / unit, (found[3] - box[SLOW, 3]) / unit
-    expected_error = np.sqrt(track.covariance[SLOW, 0] + jitter(scene) ** 2 + 0.001)
+    expected_error = np.sqrt(track.covariance[SLOW, 0] + scene.jitter**2 + 0.001)
     here = corners(found, -scene.vote[0], -scene.vote[1])
     return (
         2 * soften(np.hypot(slow_x, slow_y)),  # first: the untrained tracker goes by it

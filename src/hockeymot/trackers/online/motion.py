@@ -3,7 +3,7 @@
 import numpy as np
 
 from hockeymot.compiled import inner
-from hockeymot.trackers.online.state import FAST, LAST, SLOW, jitter
+from hockeymot.trackers.online.state import FAST, LAST, SLOW
 
 # For each of a track's estimates (LAST has no filter), in box heights and seconds.
 _ACCELERATION = (0.0, 6.0, 1.0)  # variance gained by the velocity, a second
@@ -54,9 +54,9 @@ def predict(tracks: np.ndarray, scene: np.record, motion: np.ndarray) -> None:
     step_s = scene.step_s
     scene.camera_known = len(motion) > 0
     if len(motion):
-        middle = _warp(motion, scene.size[0] / 2, scene.size[1] / 2)
+        middle = _warp(motion, scene.picture[0] / 2, scene.picture[1] / 2)
         for axis in range(2):
-            scene.shift[axis] = middle[axis] - scene.size[axis] / 2
+            scene.shift[axis] = middle[axis] - scene.picture[axis] / 2
             scene.pan[axis] = scene.shift[axis] / step_s
         scene.pan_covariance[:] = 0.0
         scene.pan_covariance[0] = _KNOWN_CAMERA_VARIANCE
@@ -104,7 +104,7 @@ def vote_on_camera(tracks: np.ndarray, facts: np.ndarray, scene: np.record) -> N
     # A candidate pair: its track, shift x and y, variance, and how unlike the sizes are.
     pairs, count = np.empty((len(tracks) * len(facts), 5)), 0
     for i in range(len(tracks)):
-        box, variance = tracks[i].box, tracks[i].covariance[FAST, 0] + 0.01 + jitter(scene) ** 2
+        box, variance = tracks[i].box, tracks[i].covariance[FAST, 0] + 0.01 + scene.jitter**2
         for j in range(len(facts) if variance < 0.25 else 0):
             found = facts[j].box
             x, y = (
@@ -181,7 +181,7 @@ def follow_camera(
 
 @inner
 def _noise(fact: np.record, k: int, scene: np.record) -> float:
-    return _BOX_NOISE[k] ** 2 + (jitter(scene) * (0.7 + 1.5 * fact.covered)) ** 2
+    return _BOX_NOISE[k] ** 2 + (scene.jitter * (0.7 + 1.5 * fact.covered)) ** 2
 
 
 @inner

@@ -51,15 +51,17 @@ TRACK = np.dtype(
     _MEANS,
 ) = range(12)
 _MEMORY_S = 8.0
+STEADY_JITTER = 0.005  # detections with less are reported as they came
 
 SCENE = np.dtype(
     [
-        ("size", "f8", 2),
+        ("picture", "f8", 2),  # its width and height
         ("step_s", "f8"),
         ("height", "f8"),  # of a typical player, in pixels
         ("pan", "f8", 2),  # pixels a second
         ("pan_covariance", "f8", 3),
         ("camera_known", "f8"),
+        ("jitter", "f8"),  # the detector's, as a share of a box
         ("vote", "f8", 2),  # how far this frame's boxes are from where the pan put them
         ("shift", "f8", 2),  # the camera's whole move in this step
         ("sums", "f8", _MEANS),
@@ -99,21 +101,20 @@ def spread(scene: np.record, which: int) -> float:
 
 
 @inner
-def jitter(scene: np.record) -> float:
-    """The detector's noise, as a share of a box. Noise undoes itself, where motion goes on."""
-    return np.sqrt(max(mean(scene, GROWTH_REVERSAL, 0.0), 0.0))
-
-
-@inner
-def forget(scene: np.record, step_s: float) -> None:
+def take_stock(scene: np.record, step_s: float) -> None:
+    """Let the running means fade, and fix the jitter that this frame works with."""
     kept = np.exp(-step_s / _MEMORY_S)
     for which in range(_MEANS):
         scene.sums[which] *= kept
         scene.weights[which] *= kept
+    # Noise undoes itself in the next frame, where motion goes on.
+    scene.jitter = np.sqrt(max(mean(scene, GROWTH_REVERSAL, 0.0), 0.0))
 
 
 @inner
-def corners(box: np.ndarray, shift_x: float, shift_y: float) -> tuple[float, float, float, float]:
+def corners(
+    box: np.ndarray | tuple[float, ...], shift_x: float, shift_y: float
+) -> tuple[float, float, float, float]:
     x, y = box[0] + shift_x, box[1] + shift_y
     return x - box[2] / 2, y - box[3] / 2, x + box[2] / 2, y + box[3] / 2
 

@@ -5,7 +5,7 @@ import numpy as np
 from hockeymot.compiled import compiled, inner
 from hockeymot.graph.hypotheses import REPORT, choose, correct_box
 from hockeymot.trackers.online import motion, state
-from hockeymot.trackers.online.features import hypotheses, similarity
+from hockeymot.trackers.online.features import hypotheses, margins, similarity
 from hockeymot.trackers.online.state import LAST, TRACK, describe_boxes, mean, note
 
 _SHORTEST_STEP_S = 1e-3
@@ -30,11 +30,11 @@ def propose(
     scene = scenes[0]
     scene.step_s = max(step_s, _SHORTEST_STEP_S)
     tracks, looks = _still_kept(tracks, looks, scene, keep_lost_s, embeddings.shape[1])
-    facts = describe_boxes(xyxy, scores, _LEAST_SIZE * scene.size[1])
-    state.forget(scene, scene.step_s)
+    facts = describe_boxes(xyxy, scores, _LEAST_SIZE * scene.picture[1])
+    state.take_stock(scene, scene.step_s)
     for j in range(len(facts)):  # a little, so that the first frame has a scale
         _note_box(scene, facts[j], 1e-3 * scores[j] + 1e-5)
-    scene.height = np.exp(mean(scene, state.LOG_HEIGHT, np.log(scene.size[1] / 6)))
+    scene.height = np.exp(mean(scene, state.LOG_HEIGHT, np.log(scene.picture[1] / 6)))
     motion.predict(tracks, scene, camera_motion)
     motion.vote_on_camera(tracks, facts, scene)
     return (tracks, looks, facts, *hypotheses(tracks, looks, facts, embeddings, rink_xy, scene))
@@ -91,6 +91,7 @@ def commit(
     """Act on the network's outputs. Returns the tracks and looks; each node's row and its
     probability; and the reported boxes' corners, scores, ids and source rows."""
     scene, old = scenes[0], len(tracks)
+    refine = refine and scene.jitter > state.STEADY_JITTER
     chosen, probability = choose(outputs, ends, members)
     # Each track's node, row and detection. A detection that no track took starts one.
     nodes, box_of, count = np.empty(len(members), np.int64), np.empty(len(members), np.int64), 0
@@ -146,7 +147,8 @@ def commit(
 @inner
 def _note_step(track: np.record, scene: np.record, seen: bool, probability: float) -> None:
     step_s = scene.step_s
-    if track.track_id and not track.misses:
+    in_the_open = min(margins(track.box[LAST], scene)) > 0.4  # where nobody just leaves
+    if track.track_id and not track.misses and in_the_open:
         note(scene, state.MISSED, 1.0 - seen, step_s)
     if not track.misses:
         note(scene, state.FLEETING, 1.0 * (not seen and track.hits < 3), step_s)

@@ -83,7 +83,7 @@ class OnlineTracker(CausalTracker):
         self._looks = np.zeros((0, 0), np.float32)
         last_id = self._scene["last_id"]
         self._scene = np.zeros(1, SCENE)
-        self._scene["size"], self._scene["last_id"] = self._image_size, last_id
+        self._scene["picture"], self._scene["last_id"] = self._image_size, last_id
 
     def update(
         self, detections: Detections, time_s: float, camera_motion: np.ndarray | None = None
