@@ -59,6 +59,44 @@ def test_splits_are_found_one_folder_down_as_in_sportsmot(tmp_path):
         load_mot(tmp_path, "test", "stay", ReadOptions())
 
 
+def test_sportsmot_rows_have_spaces_and_ids_from_0(tmp_path):
+    folder = write_clip(tmp_path / "dataset/val/v_1")
+    (folder / "gt/gt.txt").write_text("1, 0, 85, 42, 76, 153, 1, 1, 1\n")
+    (clip,) = load_mot(tmp_path, "val", "person", ReadOptions())
+    assert clip.labels.boxes.track_ids.tolist() == [0]
+    assert clip.labels.boxes.xyxy.tolist() == [[85, 42, 161, 195]]
+
+
+def test_a_split_without_any_labelled_box_is_refused(tmp_path):
+    (write_clip(tmp_path / "val/clip") / "gt/gt.txt").write_text("")
+    with pytest.raises(InputError, match="no labelled boxes"):
+        load_mot(tmp_path, "val", "stay", ReadOptions())
+
+
+def test_mhptd_given_as_mot_names_the_right_option(tmp_path):
+    (tmp_path / "CAR_X").mkdir()
+    (tmp_path / "CAR_X/gt.txt").write_text("0,4,10,20,40,90,0,3,0.5\n")
+    with pytest.raises(InputError, match="data=mhptd"):
+        load_mot(tmp_path, "test", "stay", ReadOptions())
+
+
+def test_each_file_of_a_clip_counts_from_its_own_first_frame(tmp_path):
+    folder = write_clip(tmp_path / "clip")
+    (folder / "gt/gt.txt").write_text("0,1,10,20,40,90\n1,1,10,20,40,90")
+    (folder / "det").mkdir(exist_ok=True)
+    (folder / "det/det.txt").write_text("1,-1,10,20,40,90\n2,-1,10,20,40,90")
+    clip = read_sequence(folder, ReadOptions())
+    assert clip.labels.frames.tolist() == clip.detections.frames.tolist() == [1, 2]
+
+
+def test_homographies_may_outlast_the_boxes_of_a_clip_of_unknown_length(tmp_path):
+    (tmp_path / "det").mkdir()
+    (tmp_path / "det/det.txt").write_text("1,-1,10,20,40,90")
+    (tmp_path / "homography.csv").write_text("1,1,0,0,0,1,0,0,0,1\n2,2,0,0,0,2,0,0,0,1")
+    clip = read_sequence(tmp_path, ReadOptions(fps=30, image_size=(640, 360)))
+    assert np.array_equal(clip.homographies, [np.eye(3)])
+
+
 def test_seqinfo_as_people_type_it(tmp_path):
     folder = write_clip(tmp_path / "clip")
     (folder / "seqinfo.ini").write_bytes(

@@ -43,6 +43,17 @@ def saved(tmp_path):
         ("Game 7\n\nFrame,ID,bb_left,bb_top,bb_width,bb_height,Conf,x,y,z\n" + CLEAN, "utf-8"),
         ("# made by hand\n" + CLEAN + "# the end\n", "utf-8"),
         ("0,1,2,3,4,5,6,7,8,9\n" + CLEAN, "utf-8"),
+        (",0,1,2,3,4,5,6,7,8,9\n" + "".join("7," + r for r in CLEAN.splitlines(True)), "utf-8"),
+        (CLEAN.replace("-", "\N{MINUS SIGN}"), "utf-8"),
+        (CLEAN.replace(",", " ").replace(".", ","), "utf-8"),
+        ("# score above 0.5\n" + CLEAN.replace(",", " "), "utf-8"),
+        ("frame,id,x,y,w,h,conf,x,y,z\n" + CLEAN, "utf-8"),
+        ("frame,id,box_x,box_y,w,h,conf,x,y,z\n" + CLEAN, "utf-8"),
+        ("Bild,Nummer,links,oben,Breite,Höhe,Konfidenz\n" + CLEAN, "utf-8"),
+        ("x,y,z,frame,x,y,w,h,prob\n0,0,0,1,100.5,200,40,90,.9\n0,0,0,2,104,201,40,90,.8", "utf-8"),
+        ("# frame,x,y,w,h,score\n1 100.5 200 40 90 .9\n2 104 201 40 90 .8", "utf-8"),
+        ("frame,x,y,w,h,score\n,px,px,px,px,\n1,100.5,200,40,90,.9\n2,104,201,40,90,.8", "utf-8"),
+        (CLEAN.replace("-1,-1,-1", '"unclosed'), "utf-8"),
         ("score,frame,x1,y1,x2,y2\n.9,1,100.5,200,140.5,290\n.8,2,104,201,144,291", "utf-8"),
         ('"0","-1","100.5","200","40","90","0.9"\n"1","-1","104","201","40","90","0.8"', "utf-8"),
     ],
@@ -61,6 +72,8 @@ def test_files_as_people_save_them_read_the_same(saved, text, encoding):
         ("3,-1,nan,200,40,90,0.9", r"column 3 \(box\)"),
         ("3,-1,100,200", r"column 5 \(box\)"),
         ("3,-1,100,200,40,90", r"column 7 \(score\)"),
+        ("#N/A,-1,100,200,40,90,0.9", r"column 1 \(frame\)"),
+        ("3,-1,100,200,40,90,0.9,-1,-1,-1" * 2, "line end missing"),
         ("2.5,-1,100,200,40,90,0.9", "whole number"),
         ("11,-1,100,200,40,90,0.9", "only 10 frames"),
         ("1000000000,-1,100,200,40,90,0.9", "limit"),
@@ -73,14 +86,20 @@ def test_a_bad_row_is_named_by_file_and_line(saved, row, cause):
         READER.detections(saved(CLEAN + "\n" + row))
 
 
-@pytest.mark.parametrize("row", ["1,-1,abc,200,40,90,0.9", "1,x,y,z,w,h,0.9"])
+@pytest.mark.parametrize("row", ["1,-1,abc,200,40,90,0.9", "1,x,y,z,w,h,0.9", "#REF!,-1,9,9,9,9,1"])
 def test_a_bad_first_row_is_not_taken_for_a_header(saved, row):
     with pytest.raises(InputError, match="line 1"):
         READER.detections(saved(row + "\n" + CLEAN))
 
 
 @pytest.mark.parametrize(
-    "text", ["just some words\n", "a,b,c,d,e,f,g\nh,i,j,k,l,m,n\n", '{"a": 1}']
+    "text",
+    [
+        "just some words\n",
+        "a,b,c,d,e,f,g\nh,i,j,k,l,m,n\n",
+        '{"a": 1}',
+        '{"frame": 1, "x": 1, "y": 2, "w": 3, "h": 4}',
+    ],
 )
 def test_text_without_numbers_is_refused(saved, text):
     with pytest.raises(InputError, match="rows of numbers"):
@@ -92,9 +111,42 @@ def test_no_detections_is_ordinary(saved, text):
     assert len(READER.detections(saved(text))) == 0
 
 
-def test_thousands_separators_are_not_read_as_decimals(saved):
+@pytest.mark.parametrize("text", ["1\t-1\t1,100\t200\t40\t90\t1", "1;-1;1.100;200;40;90;0,9"])
+def test_thousands_separators_are_not_read_as_decimals(saved, text):
     with pytest.raises(InputError, match="decimals or thousands"):
-        READER.detections(saved("1\t-1\t1,100\t200\t40\t90\t1\n"))
+        READER.detections(saved(text))
+
+
+@pytest.mark.parametrize(
+    ("header", "cause"),
+    [
+        ("frame,id,cx,cy,w,h,score", "centres"),
+        ("frame,id,x0,y0,x1,y1,score", "no whole box"),
+        ("frame,id,a,b,x2,y2,score", "no whole box"),
+        ("frame,a,b,w,h,score,class", "no whole box"),
+        ("x,y,w,h,score,image,class", "no frame column"),
+        ("frame,x,y,w,h,x,y", "two columns 'x'"),
+    ],
+)
+def test_a_header_that_is_only_partly_understood_is_refused(saved, header, cause):
+    with pytest.raises(InputError, match=cause):
+        READER.detections(saved(f"{header}\n1,2,3,4,5,6,1"))
+
+
+def test_a_column_7_with_another_name_is_neither_score_nor_flag(saved):
+    path = saved("frame,id,x,y,w,h,team\n1,1,10,20,40,90,0\n1,2,90,20,40,90,1")
+    assert READER.detections(path).boxes.scores.tolist() == [1, 1]
+    assert len(READER.labels(path)[0]) == 2
+
+
+def test_scores_that_are_text_are_not_taken_as_missing(saved):
+    with pytest.raises(InputError, match=r"line 1: column 7 \(score\)"):
+        READER.detections(saved("1,-1,10,20,40,90,35%"))
+
+
+def test_a_single_row_of_corners_is_not_read_as_sizes(saved):
+    with pytest.raises(InputError, match=r"format\.boxes=xyxy"):
+        READER.detections(saved("1,-1,800,400,860,510,0.5"))
 
 
 @pytest.mark.parametrize(
@@ -184,6 +236,8 @@ def test_homographies_round_trip_with_holes(tmp_path):
         ("1,1,0,0,0,1,0,0,0,1\n1,1,0,0,0,1,0,0,0,1", "more than one row"),
         ("1,0,0,0,0,0,0,0,0,0", "inverted"),
         ("1,1,0,0,0,1,0", "h31"),
+        ("6,1,0,0,0,1,0,0,0,1", "only 5 frames"),
+        ("sure,frame,a,b,c,d,e,f,g,h,i\n1,1,1,0,0,0,1,0,0,0,1", "must name all"),
     ],
 )
 def test_bad_homographies_are_refused(saved, rows, cause):

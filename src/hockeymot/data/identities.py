@@ -1,5 +1,6 @@
 """The two ways to count identities: one for each stay in view, or one for each person."""
 
+from itertools import count
 from typing import Literal
 
 import numpy as np
@@ -59,12 +60,15 @@ def _stays(labels: BoxTable, longest_jump_px: float) -> np.ndarray:
 def _persons(labels: BoxTable) -> np.ndarray:
     """The file's ids, but a stay that begins while its id is in view gets a new one."""
     assert labels.boxes.track_ids is not None
-    persons, stays = labels.boxes.track_ids.copy(), _stays(labels, np.inf)
+    stays = _stays(labels, np.inf)
+    _, firsts, of_row = np.unique(stays, return_index=True, return_inverse=True)
+    persons, last_frames = labels.boxes.track_ids[firsts], np.zeros(len(firsts), np.int64)
+    np.maximum.at(last_frames, of_row, labels.frames)
+    unused = count(persons.max(initial=0) + 1)
     in_view_until: dict[int, int] = {}
-    for row in np.sort(np.unique(stays, return_index=True)[1]):
-        rows = stays == stays[row]
-        if labels.frames[row] <= in_view_until.get(persons[row], 0):
-            persons[rows] = persons.max() + 1
+    for stay in np.argsort(firsts):
+        if labels.frames[firsts[stay]] <= in_view_until.get(persons[stay], 0):
+            persons[stay] = next(unused)
         else:
-            in_view_until[persons[row]] = labels.frames[rows][-1]
-    return persons
+            in_view_until[persons[stay]] = last_frames[stay]
+    return persons[of_row]

@@ -15,7 +15,7 @@ from hockeymot.data.sequences import ReadOptions
 from hockeymot.detections import Detections
 from hockeymot.errors import InputError
 from hockeymot.io.homographies import read_homographies
-from hockeymot.io.mot import MotReader
+from hockeymot.io.mot import ID_NAMES, MotReader, needed_column
 from hockeymot.io.tables import read_table
 
 IMAGE_SIZE = (1280, 720)
@@ -68,13 +68,15 @@ def read_mhptd_clip(path: Path, ids: Ids, options: ReadOptions) -> Clip:
     table = read_table(path)
     if not len(table):
         raise InputError(f"{path}: no rows")
-    kinds = table.whole_numbers(7, "kind")
-    table.refuse((kinds < 1) | (kinds > 5), "column 8 (kind) must be 1 to 5")
+    kinds = table.whole_numbers(needed_column(table, ("kind", "class"), 7, "kind"), "kind")
+    table.refuse((kinds < 1) | (kinds > 5), "the kind must be 1 to 5")
     frames, xyxy = MotReader(IMAGE_SIZE).frames_and_boxes(table, first_frame=0)
-    persons = table.whole_numbers(1, "id")
+    persons = table.whole_numbers(needed_column(table, ID_NAMES, 1, "id"), "id")
     boxes = Detections(xyxy, track_ids=persons, roles=_ROLES[kinds], teams=_TEAMS[kinds])
     labels = BoxTable.sorted(frames, boxes)
     labels = labels[labels.frames <= _LAST_FRAME.get(name, np.inf)]
+    if not len(labels):
+        raise InputError(f"{path}: no rows up to frame {_LAST_FRAME[name]}")
     length = int(labels.frames[-1])
 
     detections = homographies = None
@@ -83,7 +85,8 @@ def read_mhptd_clip(path: Path, ids: Ids, options: ReadOptions) -> Clip:
         detections = reader.detections(options.detections / f"{name}.txt")
         detections = detections[detections.frames <= length]  # the video outlasts the labels
     if options.homographies:
-        homographies = read_homographies(options.homographies / f"{name}.homography.csv", length)
+        matrices = options.homographies / f"{name}.homography.csv"
+        homographies = read_homographies(matrices, length, may_outlast=True)
     return Clip(
         name,
         60 if name.startswith(("CAR", "CGY", "STL")) else 30,

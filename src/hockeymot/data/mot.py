@@ -23,8 +23,12 @@ def load_mot(root: Path, split: str | None, ids: Ids, options: ReadOptions) -> l
     for folder in folders:
         clip = read_sequence(folder, options)
         if clip.labels is None:
-            raise InputError(f"{folder}: no labels at gt/gt.txt")
+            raise InputError(
+                f"{folder}: no labels at gt/gt.txt; choose a data.split= that has them"
+            )
         clips.append(replace(clip, labels=count_ids(clip.labels, ids)))
+    if clips and not any(clip.labels for clip in clips):
+        raise InputError(f"{folders[0] / 'gt/gt.txt'}: no labelled boxes in this or any clip")
     return clips
 
 
@@ -40,6 +44,10 @@ def _split_folder(root: Path, split: str, ids: Ids) -> Path:
         if found:
             return found[0]
     present = ", ".join(sorted(path.name for path in root.glob("*/"))[:10]) or "no folder"
+    if any(
+        path.parent.name != "gt" for depth in ("*/", "*/*/") for path in root.glob(depth + "gt.txt")
+    ):
+        present += "; <clip>/gt.txt is the layout of data=mhptd"
     raise MissingSplit(
         f"{root}: no split {split!r} with sequences (<clip>/gt/gt.txt) in it; it holds {present}"
     )

@@ -102,7 +102,9 @@ def _read(name: str, folder: Path, found: Path, options: ReadOptions, with_label
     matrices = folder / "homography.csv"
     if options.homographies:
         matrices = options.homographies / f"{name}.homography.csv"
-    has_matrices = options.homographies or matrices.exists()
+    homographies = None
+    if options.homographies or matrices.exists():
+        homographies = read_homographies(matrices, length, may_outlast=reader.length is None)
     return Clip(
         name,
         fps,
@@ -111,7 +113,7 @@ def _read(name: str, folder: Path, found: Path, options: ReadOptions, with_label
         labels=labels,
         detections=detections,
         pictures=pictures if pictures.files else None,
-        homographies=read_homographies(matrices, length) if has_matrices else None,
+        homographies=homographies,
         distractors=distractors,
     )
 

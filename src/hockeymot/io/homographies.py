@@ -6,25 +6,28 @@ import numpy as np
 
 from hockeymot.errors import InputError
 from hockeymot.io.files import whole_file
-from hockeymot.io.mot import read_frames
+from hockeymot.io.mot import FRAME_NAMES, read_frames
 from hockeymot.io.tables import read_table
 
 _ENTRIES = [f"h{row}{column}" for row in "123" for column in "123"]
 
 
-def read_homographies(path: Path, length: int) -> np.ndarray:
-    """(length, 3, 3), NaN for a frame without a row."""
+def read_homographies(path: Path, length: int, *, may_outlast: bool = False) -> np.ndarray:
+    """(length, 3, 3), NaN for a frame without a row.
+
+    `may_outlast` allows later rows, for a clip whose length is only that of its boxes.
+    """
     table = read_table(path)
     named = [index for name in _ENTRIES if (index := table.find([name])) is not None]
-    if 0 < len(named) < 9:
+    if len(named) < 9 and (named or table.find(FRAME_NAMES)):
         raise InputError(f"{path}: the header must name all of {','.join(_ENTRIES)}")
     entries = zip(named or range(1, 10), _ENTRIES, strict=True)
     matrices = np.column_stack([table.column(*entry) for entry in entries]).reshape(-1, 3, 3)
-    frames = read_frames(table, length)
+    frames = read_frames(table, None if may_outlast else length)
     table.refuse(np.bincount(frames)[frames] > 1, "this frame has more than one row")
     table.refuse(np.linalg.matrix_rank(matrices) < 3, "the matrix cannot be inverted")
     homographies = np.full((length, 3, 3), np.nan)
-    homographies[frames - 1] = matrices
+    homographies[frames[frames <= length] - 1] = matrices[frames <= length]
     return homographies
 
 

@@ -19,22 +19,36 @@ from hockeymot.io.tables import Table, read_table
 log = logging.getLogger(__name__)
 
 FRAME_NAMES = ("frame", "frameid", "framenumber", "frameno", "frameindex", "frameidx")
-_ID_NAMES = ("id", "trackid", "trackerid", "playerid", "objectid", "identity")
-_SCORE_NAMES = ("score", "conf", "confidence")
-_BOX_NAMES = {
-    "xywh": (
-        ("bbleft", "bboxleft", "left", "x1", "xmin", "x"),
-        ("bbtop", "bboxtop", "top", "y1", "ymin", "y"),
-        ("w", "bbwidth", "bboxwidth", "width"),
-        ("h", "bbheight", "bboxheight", "height"),
-    ),
+ID_NAMES = ("trackid", "trackerid", "playerid", "objectid", "identity", "id")
+_SCORE_NAMES = ("score", "conf", "confidence", "prob", "probability")
+_FLAG_NAMES = ("flag", "mark", "consider", "notignored", *_SCORE_NAMES)
+_OTHER_NAMES = (
+    "class",
+    "classid",
+    "cls",
+    "category",
+    "label",
+    "team",
+    "teamid",
+    "role",
+    "visibility",
+)
+_CENTRE_NAMES = ("cx", "xc", "xcenter", "xcentre", "centerx", "centrex")
+_BOX_NAMES = {  # corners first: beside them, a width may be the picture's
     "xyxy": (
         ("x1", "xmin", "left"),
         ("y1", "ymin", "top"),
         ("x2", "xmax", "right"),
         ("y2", "ymax", "bottom"),
     ),
+    "xywh": (
+        ("bbleft", "bboxleft", "left", "x0", "x1", "xmin", "x"),
+        ("bbtop", "bboxtop", "top", "y0", "y1", "ymin", "y"),
+        ("w", "bbwidth", "bboxwidth", "width"),
+        ("h", "bbheight", "bboxheight", "height"),
+    ),
 }
+_ALL_BOX_NAMES = {name for box in _BOX_NAMES.values() for names in box for name in names}
 
 
 @dataclass(frozen=True)
@@ -59,7 +73,9 @@ class MotReader:
         table = read_table(path)
         frames, xyxy = self.frames_and_boxes(table)
         index = _column_index(table, _SCORE_NAMES, 6)
-        if index is None or not table.has(index):
+        if index is None:
+            log.warning("%s: no column is headed 'score', so every score is 1.", path)
+        if index is None or table.is_blank(index):
             return BoxTable.sorted(frames, Detections(xyxy))
         scores = table.column(index, "score")
         if (scores == -1).all():  # MOTChallenge's "not given"
@@ -79,7 +95,7 @@ class MotReader:
         frames, boxes = self._identified(table)
         assert boxes.track_ids is not None
         flagged = np.zeros(len(table), bool)
-        index = _column_index(table, ("flag", "mark", "consider", "notignored", *_SCORE_NAMES), 6)
+        index = _column_index(table, _FLAG_NAMES, 6)
         if index is not None and table.has(index) and self.format.zero_flag != "keep":
             flagged = table.column(index, "flag") == 0
         if self.format.zero_flag == "auto":
@@ -108,10 +124,7 @@ class MotReader:
 
     def _identified(self, table: Table) -> tuple[np.ndarray, Detections]:
         frames, xyxy = self.frames_and_boxes(table)
-        index = _column_index(table, _ID_NAMES, 1)
-        if index is None:
-            raise InputError(f"{table.path}: the header names no id column")
-        ids = table.whole_numbers(index, "id")
+        ids = table.whole_numbers(needed_column(table, ID_NAMES, 1, "id"), "id")
         table.refuse(ids < 0, "the id is negative, as in a detection file")
         return frames, Detections(xyxy, track_ids=ids)
 
@@ -125,7 +138,7 @@ class MotReader:
                 np.bincount(frames)[frames] > limits.MOST_BOXES_A_FRAME,
                 f"this frame has more boxes than the limit of {limits.MOST_BOXES_A_FRAME}",
             )
-        layout, columns = _named_box(table) or (self.format.boxes, [2, 3, 4, 5])
+        layout, columns = _named_box(table) or _usual_box(table, self.format.boxes)
         box = np.column_stack([table.column(index, "box") for index in columns])
         in_fractions = bool(box.any()) and np.abs(box).max() <= 2
         if len(box) and in_fractions != (self.format.units == "fractions"):
@@ -139,18 +152,22 @@ class MotReader:
             "the box is far outside any picture",
         )
         table.refuse(
-            (xyxy[:, 2:] < xyxy[:, :2]).any(axis=1), f"read as {layout}, a size is negative"
+            (xyxy[:, 2:] < xyxy[:, :2]).any(axis=1),
+            f"read as {layout}, a size is negative (format.boxes holds for all of a run's files)",
         )
         if layout == "xywh" and len(box) and (box[:, 2:] >= box[:, :2]).all():
-            overhanging = (xyxy[:, 2:] / self.image_size).max(axis=1) > 1.05
-            if overhanging.mean() > 0.1 and len(box) >= 10:
+            # A few boxes say little, so they must reach further out.
+            overhanging = (xyxy[:, 2:] / self.image_size).max(axis=1) > (
+                1.05 if len(box) >= 10 else 1.25
+            )
+            if overhanging.mean() > 0.1:
                 table.refuse(overhanging, "the boxes look like corners; set format.boxes=xyxy")
         return frames, xyxy
 
 
 def read_frames(table: Table, length: int | None, first_frame: int | None = None) -> np.ndarray:
     """The frame column, counted from 1. Unless told, a file counts from 0 if it has a frame 0."""
-    frames = table.whole_numbers(table.find(FRAME_NAMES) or 0, "frame")
+    frames = table.whole_numbers(needed_column(table, FRAME_NAMES, 0, "frame"), "frame")
     table.refuse(frames < 0, "the frame is negative")
     table.refuse(frames > limits.LAST_FRAME, f"the frame is past the limit of {limits.LAST_FRAME}")
     from_zero = first_frame == 0 or bool((frames == 0).any())
@@ -158,7 +175,10 @@ def read_frames(table: Table, length: int | None, first_frame: int | None = None
         counting = ", and this file counts from 0" if from_zero else ""
         table.refuse(frames + from_zero > length, f"the clip has only {length} frames{counting}")
     if from_zero and first_frame is None:
-        log.info("%s counts frames from 0; outputs count from 1.", table.path)
+        log.info(
+            "%s counts frames from 0; outputs, and files without a frame 0, count from 1.",
+            table.path,
+        )
     return frames + from_zero
 
 
@@ -170,12 +190,43 @@ def _named_box(table: Table) -> tuple[str, list[int]] | None:
     return None
 
 
+def _usual_box(table: Table, layout: str) -> tuple[str, list[int]]:
+    """Columns 3 to 6, unless the few names that are known say otherwise."""
+    if table.find(_CENTRE_NAMES) is not None:
+        raise InputError(
+            f"{table.path}: the header gives box centres; save top-left corners, as x,y,w,h"
+        )
+    headed = zip(table.header[2:], _BOX_NAMES[layout], strict=False)
+    if not _in_usual_order(table) or any(
+        name in _ALL_BOX_NAMES and name not in names for name, names in headed
+    ):
+        raise InputError(
+            f"{table.path}: the header names no whole box; head its columns x,y,w,h or x1,y1,x2,y2"
+        )
+    return layout, [2, 3, 4, 5]
+
+
+def _in_usual_order(table: Table) -> bool:
+    """Whether each known name is where MOTChallenge has it: frame, id, the box, then the rest."""
+    parts = (FRAME_NAMES, ID_NAMES, *[_ALL_BOX_NAMES] * 4)
+    known = {*FRAME_NAMES, *ID_NAMES, *_ALL_BOX_NAMES, *_FLAG_NAMES}
+    first = zip(table.header, parts, strict=False)
+    misplaced = any(name in known and name not in names for name, names in first)
+    return not misplaced and {*FRAME_NAMES, *_ALL_BOX_NAMES}.isdisjoint(table.header[6:])
+
+
 def _column_index(table: Table, names: tuple[str, ...], usual: int) -> int | None:
-    """By name; else in its usual place, unless the header shows another layout."""
+    """By name; else in its usual place, unless the header shows another layout or meaning."""
     if (index := table.find(names)) is not None:
         return index
-    named = _named_box(table)
-    return usual if named is None or sorted(named[1]) == [2, 3, 4, 5] else None
+    taken = usual < len(table.header) and table.header[usual] in _OTHER_NAMES
+    return usual if _in_usual_order(table) and not taken else None
+
+
+def needed_column(table: Table, names: tuple[str, ...], usual: int, meaning: str) -> int:
+    if (index := _column_index(table, names, usual)) is None:
+        raise InputError(f"{table.path}: the header names no {meaning} column; head it {meaning!r}")
+    return index
 
 
 def as_written(xyxy: np.ndarray) -> np.ndarray:

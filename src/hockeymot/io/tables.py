@@ -13,12 +13,15 @@ from hockeymot.errors import InputError
 
 _SEPARATORS = ";\t|,"  # the comma last: beside another separator it is a decimal mark
 _NOT_A_THOUSANDS_COMMA = re.compile(r"(?<![\d,])0,|\d{4},|,(?!\d{3}(?!\d))")
-_MOST_COLUMNS = 4096
+_THOUSANDS_POINT = re.compile(r"(?<![\d.,])[1-9]\d{0,2}\.\d{3}(?![\deE])")
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]|#+[,;\t])")  # but not a spreadsheet's failed cell
+_SPACED_NUMBERS = re.compile(r"\d +(?=[-\d])")
+_FEWEST_COLUMNS, _MOST_UNNAMED_COLUMNS = 5, 24
 
 
 @dataclass(frozen=True)
 class Table:
-    """Numbers by row and column, NaN where a cell holds none, and where each row came from."""
+    """Numbers by row and column, NaN if empty and infinite if text, and each row's source."""
 
     path: Path
     values: np.ndarray
@@ -31,11 +34,20 @@ class Table:
 
     def find(self, names: Iterable[str]) -> int | None:
         """The column headed by one of these lower-case, letters-and-digits names."""
-        return next((self.header.index(name) for name in names if name in self.header), None)
+        name = next((name for name in names if name in self.header), None)
+        if name is None:
+            return None
+        if self.header.count(name) > 1:
+            raise InputError(f"{self.path}: the header names two columns {name!r}; rename one")
+        return self.header.index(name)
 
     def has(self, index: int) -> bool:
         """Whether any row has a number in this column."""
-        return index < self.values.shape[1] and not np.isnan(self.values[:, index]).all()
+        return index < self.values.shape[1] and bool(np.isfinite(self.values[:, index]).any())
+
+    def is_blank(self, index: int) -> bool:
+        """Whether no row has anything in this column."""
+        return index >= self.values.shape[1] or bool(np.isnan(self.values[:, index]).all())
 
     def column(self, index: int, meaning: str) -> np.ndarray:
         """A column that every row must have."""
@@ -61,7 +73,9 @@ class Table:
 def read_text(path: Path) -> str:
     if not path.is_file():
         raise InputError(f"{path}: no such file")
-    decoded = charset_normalizer.from_path(path).best()
+    decoded = charset_normalizer.from_path(
+        path, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"], threshold=10
+    ).best()
     if decoded is None:
         raise InputError(f"{path}: not a text file")
     return str(decoded)
@@ -74,36 +88,70 @@ def read_table(path: Path) -> Table:
     for number, text in enumerate(read_text(path).splitlines(), 1):
         content = text.strip(_SEPARATORS + ' "\xa0\x1a')
         # A comment may be the header, so those before the first row are kept for now.
-        if content and (content[0] != "#" or not texts or not _is_data(texts[-1])):
+        if content and not (_COMMENT.match(content) and texts and _is_data(texts[-1])):
             lines.append(number)
             texts.append(text.strip(" "))
     start = next((row for row, text in enumerate(texts) if _is_data(text)), len(texts))
-    if texts and start == len(texts) and "frame" not in texts[-1].lower():  # not a bare header
-        raise InputError(f"{path}, line {lines[0]}: expected rows of numbers, and found none")
     if start == len(texts):
+        if texts and not _is_bare_header(texts[-1]):
+            raise InputError(f"{path}, line {lines[0]}: expected rows of numbers, and found none")
         return Table(path, np.empty((0, 0)), [], [], [])
 
     separator = _separator(texts[start])
-    names = _cells(texts[start - 1].lstrip("# "), separator) if start else []
-    header = [re.sub(r"[^a-z0-9]", "", name.lower()) for name in names]
+    header = _header(texts[:start], separator)
     lines, texts = lines[start:], texts[start:]
     rows = texts
     if separator != "," and "," in (body := "\n".join(texts)):
-        if not _NOT_A_THOUSANDS_COMMA.search(body):
-            line = next(line for line, text in zip(lines, texts, strict=True) if "," in text)
+        doubt = _THOUSANDS_POINT if _NOT_A_THOUSANDS_COMMA.search(body) else re.compile(",")
+        if found := doubt.search(body):
+            line = lines[body.count("\n", 0, found.start())]
             raise InputError(
-                f"{path}, line {line}: a comma may mark decimals or thousands here; "
-                "save the numbers without thousands separators, or with decimal points"
+                f"{path}, line {line}: a comma or point may mark decimals or thousands here; "
+                "save the numbers without thousands separators, and with decimal points"
             )
         rows = body.replace(",", ".").split("\n")
-    return Table(path, _numbers(rows, separator), header, lines, texts)
+    values = _numbers(rows, separator, len(header) + _MOST_UNNAMED_COLUMNS)
+    if header[:3] == ["", "0", "1"]:  # pandas' row numbers, before unnamed columns
+        header, values = [], values[:, 1:]
+    table = Table(path, values, header, lines, texts)
+    counts = np.isfinite(values).sum(axis=1)
+    usual = max(np.quantile(counts, 0.5, method="lower"), len(header), _FEWEST_COLUMNS + 1)
+    table.refuse(
+        counts >= usual + _FEWEST_COLUMNS,
+        "this row is far longer than the others; is a line end missing?",
+    )
+    return table
+
+
+def _header(texts: list[str], separator: str | None) -> list[str]:
+    """The names in the fullest of the lines above the rows; the others are titles and units."""
+    uncommented = (text.lstrip("# ") for text in texts)
+    split = (
+        _cells(text, _separator(text) or separator) for text in uncommented if not _is_data(text)
+    )
+    named = ([re.sub(r"[\W_]", "", cell.lower()) for cell in cells] for cells in split)
+    names = max(named, key=lambda names: sum(map(bool, names)), default=[])
+    if sum(map(bool, names)) < _FEWEST_COLUMNS:
+        return []
+    # MOTChallenge's x,y,z is a place in the world, not the box's corner.
+    for index in range(len(names)):
+        if names[index : index + 3] == ["x", "y", "z"]:
+            names[index : index + 2] = "worldx", "worldy"
+    return names
+
+
+def _is_bare_header(text: str) -> bool:
+    names = [name for name in _header([text], None) if name]
+    has_frame = any(re.fullmatch("frame[a-z]*", name) for name in names)
+    return has_frame and all(name[0].isalpha() for name in names)
 
 
 def _separator(text: str) -> str | None:
     inner = text.strip(_SEPARATORS)
     if ",\t" in inner:
         return ","
-    return next((mark for mark in _SEPARATORS if mark in inner), None)
+    marks = _SEPARATORS[:-1] if len(_SPACED_NUMBERS.findall(inner)) > 3 else _SEPARATORS
+    return next((mark for mark in marks if mark in inner), None)
 
 
 def _cells(text: str, separator: str | None) -> list[str]:
@@ -116,7 +164,7 @@ def _number(cell: str) -> float:
     try:
         return float(cell.replace("\N{MINUS SIGN}", "-"))
     except ValueError:
-        return np.nan
+        return np.inf if cell.strip() else np.nan
 
 
 def _is_data(text: str) -> bool:
@@ -126,16 +174,19 @@ def _is_data(text: str) -> bool:
         return False  # the header that pandas writes for unnamed columns
     is_number = np.isfinite(numbers)
     # A title may hold a number too, but does not start with one and go on for several cells.
-    starts_as_a_row = len(cells) > 4 and _separator(text) is not None and is_number[0]
-    return not text.startswith("#") and bool(is_number.sum() * 2 > len(cells) or starts_as_a_row)
+    starts_as_a_row = len(cells) > 4 and is_number[: 1 if _separator(text) else 2].all()
+    return not _COMMENT.match(text) and bool(is_number.sum() * 2 > len(cells) or starts_as_a_row)
 
 
-def _numbers(rows: list[str], separator: str | None) -> np.ndarray:
+def _numbers(rows: list[str], separator: str | None, most_columns: int) -> np.ndarray:
     try:
-        return np.loadtxt(rows, delimiter=separator, quotechar='"', comments=None, ndmin=2)
+        values = np.loadtxt(rows, delimiter=separator, quotechar='"', comments=None, ndmin=2)
+        if len(values) == len(rows):  # an unclosed quote swallows the rows after it
+            return values
     except ValueError:  # ragged, or text in some cells: only the columns in use must be numbers
-        cells = [_cells(row, separator)[:_MOST_COLUMNS] for row in rows]
-        values = np.full((len(rows), max(map(len, cells))), np.nan)
-        for target, row in zip(values, cells, strict=True):
-            target[: len(row)] = [_number(cell) for cell in row]
-        return values
+        pass
+    values = np.full((len(rows), most_columns), np.nan)
+    for target, row in zip(values, rows, strict=True):
+        cells = _cells(row, separator)[:most_columns]
+        target[: len(cells)] = [_number(cell) for cell in cells]
+    return values
