@@ -1,6 +1,6 @@
 """The paper's tracker beside a plain transcription under PyG's `DataLoader`, on one core.
 
-    OMP_NUM_THREADS=1 python -m benchmarks.paper_speed CLIP
+    OMP_NUM_THREADS=1 python -m benchmarks.paper_speed CLIP [train.compile=true]
 
 CLIP is a labelled MOTChallenge sequence; its appearance vectors are random. The transcription is
 given its graphs ready made and stops at the probabilities. Ours builds its graphs and assigns ids.
@@ -34,8 +34,8 @@ from hockeymot.training.paper import PaperTask
 from hockeymot.training.schedule import Schedule
 
 
-def compare(clip, appearance: bool, rounds: int) -> list[list[str]]:
-    call = compose_call("train", ["train.epochs=1", "train.learning_rate=0.001"])
+def compare(clip, appearance: bool, rounds: int, overrides: list[str]) -> list[list[str]]:
+    call = compose_call("train", ["train.epochs=1", "train.learning_rate=0.001", *overrides])
     schedule, objective = call.group(Schedule, "train"), call.group(PaperObjective, "objective")
     features = PairFeatures(call.group(PaperModel, "model"), appearance, "picture_heights")
     seen = observe(clip, "labels", (), None)
@@ -84,11 +84,16 @@ def compare(clip, appearance: bool, rounds: int) -> list[list[str]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("clip", type=Path)
+    parser.add_argument("overrides", nargs="*")
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
     torch.set_num_threads(1)
     clip = load_mot(args.clip, None, "stay", ReadOptions())[0]
-    rows = [row for appearance in (False, True) for row in compare(clip, appearance, args.rounds)]
+    rows = [
+        row
+        for appearance in (False, True)
+        for row in compare(clip, appearance, args.rounds, args.overrides)
+    ]
     print(tabulate(rows, ["Frame pairs/s", "Transcription", "hockeymot", "Ratio"], "github"))
 
 

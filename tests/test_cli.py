@@ -80,6 +80,7 @@ def test_track_writes_the_results_the_table_and_the_video(simulated):
         ("homography.csv", [], "paper_boxes", "image positions stand in"),
         ("homography.csv", ["cues=[appearance]"], "paper_appearance_image", "with appearance"),
         ("img1", [], "paper_boxes", "appearance is off (no frames)"),
+        ("img1", ["cues=[appearance,rink]"], "paper_boxes", "appearance is off (no frames)"),
         (None, ["cues=[]"], "paper_boxes", "no other cue"),
     ],
 )
@@ -154,7 +155,14 @@ def test_a_run_replaces_only_its_own_files(tmp_path):
     command = ["track", "clip", "out=out"]
     assert main([*command, "tracker=deep_eiou"]) == main([*command, "tracker=deep_eiou"]) == 0
     assert main([*command, "tracker=online"]) == 2
+    assert main([*command, "tracker=offline", "render=true", "overwrite=true"]) == 0
     assert main([*command, "tracker=online", "overwrite=true"]) == 0
+    assert sorted(path.name for path in Path("out").glob("clip*")) == ["clip.csv", "clip.txt"]
+
+
+def test_labels_are_never_replaced(tmp_path):
+    write_clip(tmp_path / "gt")
+    assert main(["track", "gt", "detections=labels", "out=gt/gt", "overwrite=true"]) == 2
 
 
 class RunsCode:
@@ -174,6 +182,7 @@ class RunsCode:
         ("train --epochs 3", "write name=value"),
         ("train tracker=deep_eiou", "nothing to train"),
         ("eval tracker=sort", "choose deep_eiou, offline, online, paper"),
+        ("eval experiment=paper_appearance_alone", "give checkpoint="),
         ("eval cues=[colour]", "cues[0]"),
         ("eval scorer=mine", "scorer"),
         ("eval data.root=clip", "needs data=mot"),

@@ -8,3 +8,4 @@ weight_decay: 0.0
 gradient_limit: 1.0
 validate_every: 4
 threads: 1
+compile: false

@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 
 from hockeymot.errors import InputError
+from hockeymot.io.files import fingerprint
 from hockeymot.io.weights import read_weights, write_weights
 
 Cue = Literal["appearance", "camera", "rink"]
@@ -46,6 +47,9 @@ class Checkpoint:
 
     def part(self, prefix: str) -> dict[str, np.ndarray]:
         return {k.removeprefix(prefix): v for k, v in self.arrays.items() if k.startswith(prefix)}
+
+    def fingerprint(self, prefix: str) -> str:
+        return fingerprint(*(part for named in sorted(self.part(prefix).items()) for part in named))
 
     def load_into(self, module: Any, prefix: str = "network.") -> None:
         import torch

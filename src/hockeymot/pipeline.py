@@ -69,8 +69,12 @@ class Plan:
 def plan(clip: Clip, request: Request) -> Plan:
     name, source = request.tracker, box_source(clip, request.source)
     cues, off = choose_cues([clip], name, request.cues)
-    if name == "paper" and request.cues is None and not request.checkpoint and len(cues) == 1:
-        off[cues[0]], cues = "the shipped weights take both cues or neither", ()
+    if name == "paper" and not request.checkpoint:
+        if cues == ("rink",) and "appearance" in off:
+            off["rink"], cues = "the shipped weights use it only with appearance", ()
+        elif cues == ("appearance",) and request.cues is None:
+            # Those weights saw only simulated players, and the boxes-only ones real tracks.
+            off["appearance"], cues = "without a homography, only cues=[appearance] turns it on", ()
     weights = find_weights(name, request.checkpoint, cues)
     if weights:
         if name == "paper":

@@ -32,24 +32,26 @@ class _Scoring:
 def run(call: Call) -> None:
     scoring, request = call.top(_Scoring), read_request(call)
     clips = load_clips(call, "test")
-    names = ["metrics.json"]
+    names, videos = ["metrics.json"], [f"{clip.name}.mp4" for clip in clips]
     if scoring.render:
+        names += videos
         for clip in clips:
             require_pictures(clip)
-            names.append(f"{clip.name}.mp4")
 
     conditions: dict[str, Any]
     if scoring.results:
         if not scoring.results.is_dir():
             raise InputError(f"results={scoring.results}: no such folder")
-        results = _read_results(clips, scoring.results, call.group(FileFormat, "format"))
-        out = claim_outputs(call, names)
+        results = {clip: _read_results(call, clip, scoring.results) for clip in clips}
+        out = claim_outputs(call, names, companions=videos)
         conditions, subject = {"results": str(scoring.results)}, f"results={scoring.results}"
     else:
+        if "model" in call.settings and not request.checkpoint:
+            raise InputError("this experiment changes the model; train it, then give checkpoint=")
         plans = [plan(clip, request) for clip in clips]
         folder = call.settings["data"].get("detections")
         reads = [Path(folder, f"{clip.name}.txt") for clip in clips if folder]
-        out = claim_outputs(call, names + [f"{clip.name}.txt" for clip in clips], reads)
+        out = claim_outputs(call, names + [f"{clip.name}.txt" for clip in clips], reads, videos)
         log_plans(plans)
         results = {p.clip: _track(p, out / f"{p.clip.name}.txt") for p in plans}
         conditions = _conditions(plans)
@@ -73,11 +75,12 @@ def run(call: Call) -> None:
     log.info("Written to %s", out)
 
 
-def _read_results(clips: list[Clip], folder: Path, form: FileFormat) -> dict[Clip, BoxTable]:
-    return {
-        clip: MotReader(clip.image_size, clip.length, form).results(folder / f"{clip.name}.txt")
-        for clip in clips
-    }
+def _read_results(call: Call, clip: Clip, folder: Path) -> BoxTable:
+    # MHPTD's videos outlast its labels, so results there may too.
+    length = None if call.settings["data"]["name"] == "mhptd" else clip.length
+    reader = MotReader(clip.image_size, length, call.group(FileFormat, "format"))
+    results = reader.results(folder / f"{clip.name}.txt")
+    return results[results.frames <= clip.length]
 
 
 def _track(planned: Plan, path: Path) -> BoxTable:

@@ -21,10 +21,13 @@ class _Where:
     overwrite: bool
 
 
-def claim_outputs(call: Call, names: Collection[str], reads: Iterable[Path] = ()) -> Path:
+def claim_outputs(
+    call: Call, names: Collection[str], reads: Iterable[Path] = (), companions: Iterable[str] = ()
+) -> Path:
     """Make the folder, refuse to replace other runs' files of these names, and record the settings.
 
-    The same command may always run again. Training may also go on for more epochs.
+    The same command may always run again, and training may go on for more epochs. With
+    `overwrite`, other runs' files are removed, with any `companions` that would be left stale.
     """
     where = call.top(_Where)
     out = where.out or _dated_folder(call.command)
@@ -46,6 +49,9 @@ def claim_outputs(call: Call, names: Collection[str], reads: Iterable[Path] = ()
     config = f"{call.command}.yaml"
     if (out / config).exists() and config not in record and not where.overwrite:
         raise InputError(f"{out / config} is not a run's; choose another out=")
+    for name in [*names, *(name for name in companions if name in record)]:
+        if where.overwrite and record.get(name) != run and (out / name).is_file():
+            (out / name).unlink()
     write_text(out / config, as_yaml(call.settings))
     write_text(out / _RECORD, json.dumps(record | dict.fromkeys([*names, config], run), indent=1))
     return out

@@ -41,9 +41,10 @@ def run(call: Call) -> None:
     plans = [plan(clip, request) for _, clip in clips.values()]
     wanted = call.top(_Video).render
     files = {p: _file_names(p, wanted) for p in plans}
-    reads = [path for path, _ in clips.values()]
+    reads = [path / part for path, _ in clips.values() for part in ("", "gt/gt.txt", "det/det.txt")]
     reads += [options.detections / f"{p.clip.name}.txt" for p in plans if options.detections]
-    out = claim_outputs(call, [name for names in files.values() for name in names], reads)
+    optional = [p.clip.name + suffix for p in plans for suffix in (".mp4", ".review.csv")]
+    out = claim_outputs(call, [name for names in files.values() for name in names], reads, optional)
     log_plans(plans)
     for planned, names in files.items():
         _track(planned, out, names)

@@ -50,7 +50,6 @@ _FOR_EVAL = (
 class _Run:
     target: Literal["tracker", "encoder"]
     seed: Annotated[int, Meta(ge=0, le=2**62)]
-    overwrite: bool
     online_checkpoint: Path | None
 
 
@@ -99,9 +98,7 @@ def _fit_encoder(
     from hockeymot.training.encoder import BEST_FILE, STATE_FILE, train_encoder
 
     out = claim_outputs(call, [BEST_FILE, STATE_FILE])
-    best = train_encoder(
-        train, val, recipe, out, request.device, run.seed, resume=not run.overwrite
-    )
+    best = train_encoder(train, val, recipe, out, request.device, run.seed, resume=True)
     return ["tracker=online", f"appearance.weights={best}"]
 
 
@@ -112,8 +109,6 @@ def _fit_tracker(
     prepare = _paper_task if request.tracker == "paper" else _rollout_task
     make_task = prepare(call, run, request, train, val)
     out = claim_outputs(call, [BEST, LAST])
-    if run.overwrite:
-        (out / LAST).unlink(missing_ok=True)
 
     import torch
 

@@ -9,9 +9,10 @@ from hockeymot.graph.hypotheses import BOX, BOX_UNIT, LINK, REPORT
 
 def focal_loss(logits: Tensor, linked: Tensor, alpha: float, gamma: float) -> Tensor:
     """Equation 13: (L, E) logits against (E,) truths, summed over steps and edges."""
-    towards_truth = torch.where(linked, logits, -logits)
+    towards_truth = logits * torch.where(linked, 1.0, -1.0)
     weight = torch.where(linked, alpha, 1 - alpha)
-    return -(weight * (gamma * logsigmoid(-towards_truth)).exp() * logsigmoid(towards_truth)).sum()
+    log_right = logsigmoid(towards_truth)
+    return -(weight * (gamma * (log_right - towards_truth)).exp() * log_right).sum()
 
 
 def link_losses(outputs: Tensor, members: Tensor, right: Tensor) -> Tensor:

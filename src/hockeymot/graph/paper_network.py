@@ -26,17 +26,20 @@ def by_columns(layers: nn.Sequential, columns: Tensor) -> Tensor:
     return columns
 
 
-class FirstLayers(NamedTuple):
-    """The first layers of a step's two updates, split by the part of the input that they meet."""
+class StepWeights(NamedTuple):
+    """A step's weights as its products need them, laid out once for all steps that share them."""
 
-    of_nodes: Tensor  # (node, all three uses of a node)
-    bias: Tensor
-    of_edge_in_edge: Tensor  # (edge, hidden)
-    of_edge_in_node: Tensor
+    of_target: Tensor
+    of_source: Tensor
+    of_edge: Tensor
+    edge_bias: Tensor
+    of_sender: Tensor
+    of_sent_edge: Tensor
+    of_message: Tensor
 
 
 class MessageStep(MessagePassing):
-    """One edge update and one node update. Nodes are (N, features) and edges (features, E).
+    """One edge update and one node update. Edges go in as rows and come out as columns.
 
     Both start with a linear layer over concatenated inputs. Its node parts are applied to each
     node once and then gathered, instead of once for each of the node's edges.
@@ -50,43 +53,35 @@ class MessageStep(MessagePassing):
         self.node_in = nn.Linear(node + edge, model.node_update_hidden)
         self.node_out = nn.Linear(model.node_update_hidden, node)
 
-    def first_layers(self) -> FirstLayers:
-        of_target, of_source, in_edge = self.edge_in.weight.T.split([self.sizes[0], *self.sizes])
-        of_sender, in_node = self.node_in.weight.T.split(list(self.sizes))
-        bias = torch.cat(
-            [self.edge_in.bias, torch.zeros_like(self.edge_in.bias), self.node_in.bias]
-        )
-        of_nodes = torch.cat([of_target, of_source, of_sender], 1)
-        return FirstLayers(of_nodes, bias, in_edge.contiguous(), in_node.contiguous())
+    def weights(self) -> StepWeights:
+        node, edge = self.sizes
+        edge_in = self.edge_in.weight.T.contiguous().split([node, node, edge])
+        node_in = self.node_in.weight.T.contiguous().split([node, edge])
+        return StepWeights(*edge_in, self.edge_out.bias[:, None], *node_in, self.node_out.weight.T)
+
+    def update_edges(
+        self, nodes: Tensor, edges: Tensor, edge_index: Tensor, weights: StepWeights
+    ) -> Tensor:
+        ends = nodes @ weights.of_source, torch.addmm(self.edge_in.bias, nodes, weights.of_target)
+        return self.edge_updater(edge_index, end=ends, edges=edges, weights=weights)
+
+    def edge_update(
+        self, end_i: Tensor, end_j: Tensor, edges: Tensor, weights: StepWeights
+    ) -> Tensor:
+        """Equation 8."""
+        hidden = gelu(end_i.add_(end_j).addmm_(edges, weights.of_edge))
+        return gelu(torch.addmm(weights.edge_bias, self.edge_out.weight, hidden.T))
 
     def forward(
-        self,
-        nodes: Tensor,
-        edges: Tensor,
-        edge_index: Tensor,
-        first: FirstLayers,
-        update_nodes: bool,
-    ) -> tuple[Tensor, Tensor]:
-        widths = [self.edge_in.out_features] * 2 + [self.node_in.out_features]
-        parts = torch.addmm(first.bias, nodes, first.of_nodes).split(widths, 1)
-        target, source, sender = (part.contiguous() for part in parts)
-        edges = self.edge_updater(
-            edge_index, end=(source, target), edges=edges, weight=first.of_edge_in_edge
-        )
-        if update_nodes:
-            nodes = self.propagate(
-                edge_index, sender=sender, edges=edges, weight=first.of_edge_in_node
-            )
-        return nodes, edges
+        self, nodes: Tensor, edges: Tensor, edge_index: Tensor, weights: StepWeights
+    ) -> Tensor:
+        sender = torch.addmm(self.node_in.bias, nodes, weights.of_sender)
+        return self.propagate(edge_index, sender=sender, edges=edges, weights=weights)
 
-    def edge_update(self, end_i: Tensor, end_j: Tensor, edges: Tensor, weight: Tensor) -> Tensor:
-        """Equation 8."""
-        hidden = gelu(end_i.add_(end_j).addmm_(edges.T, weight))
-        return gelu(torch.addmm(self.edge_out.bias[:, None], self.edge_out.weight, hidden.T))
-
-    def message(self, sender_j: Tensor, edges: Tensor, weight: Tensor) -> Tensor:
+    def message(self, sender_j: Tensor, edges: Tensor, weights: StepWeights) -> Tensor:
         """A term of equation 9."""
-        return gelu(self.node_out(gelu(sender_j.addmm_(edges.T, weight))))
+        hidden = gelu(sender_j.addmm_(edges, weights.of_sent_edge))
+        return gelu(torch.addmm(self.node_out.bias, hidden, weights.of_message))
 
     def aggregate(self, inputs: Tensor, index: Tensor, sender: Tensor) -> Tensor:
         # A sum by whole rows: PyG's own exports to an element-wise scatter that is far slower.
@@ -114,15 +109,15 @@ class PaperNetwork(nn.Module):
         self, nodes: Tensor, edges: Tensor, edge_index: Tensor, last_nodes: bool
     ) -> tuple[list[Tensor], Tensor]:
         """The (features, E) edges after each step, and the nodes. No edge needs the last nodes."""
-        edges = by_columns(self.edge_encoder, edges.T)  # equation 7
-        steps = [
-            (step, step.first_layers()) for step in self.steps if isinstance(step, MessageStep)
-        ]
+        edges = by_columns(self.edge_encoder, edges.T).T  # equation 7
+        steps = [(step, step.weights()) for step in self.steps if isinstance(step, MessageStep)]
         history, count = [], self.features.model.steps
         for number in range(count):
-            step, first = steps[number % len(steps)]
-            nodes, edges = step(nodes, edges, edge_index, first, last_nodes or number < count - 1)
-            history.append(edges)
+            step, weights = steps[number % len(steps)]
+            history.append(step.update_edges(nodes, edges, edge_index, weights))
+            edges = history[-1].T
+            if last_nodes or number < count - 1:
+                nodes = step(nodes, edges, edge_index, weights)
         return history, nodes
 
 

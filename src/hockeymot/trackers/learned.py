@@ -21,7 +21,7 @@ def load_hypothesis_network(
         checkpoint.load_into(network, prefix)
         return network.exportable()
 
-    weights = sorted(checkpoint.part(prefix).items())
     source = Path(graph.__file__).with_name("hypothesis_network.py")
-    parts = (part for named in weights for part in named)
-    return load_network(build, fingerprint(source, f"{features} {shape}", *parts))
+    return load_network(
+        build, fingerprint(source, f"{features} {shape}", checkpoint.fingerprint(prefix))
+    )

@@ -10,6 +10,7 @@ from hockeymot.checkpoints import Cue
 from hockeymot.clip import BoxTable, Clip
 from hockeymot.data.identities import count_ids
 from hockeymot.detections import Detections
+from hockeymot.errors import InputError
 from hockeymot.rink.homography import camera_motions, rink_positions
 from hockeymot.simulation.broadcast import simulate_clip
 from hockeymot.simulation.detector import DetectorErrors, detect, log_uniform, track_noise
@@ -43,12 +44,13 @@ class Episodes:
         self._simulated: dict[int, Clip] = {}
 
     def draw(self, rng: np.random.Generator) -> Episode:
-        while True:
+        for _ in range(1000):
             clip, times_s = _retime(self._pick(rng), self._mix, rng)
             own = clip.detections is not None and rng.random() < self._mix.own_detections_share
             clip = _reframe(clip if own else replace(clip, detections=None), times_s, rng)
             if clip.labels:
                 return self._observe(clip, times_s, rng)
+        raise InputError("the labelled boxes lie outside the picture; check the clips' image size")
 
     def _pick(self, rng: np.random.Generator) -> Clip:
         if rng.random() >= self._mix.simulated_share:
@@ -95,7 +97,7 @@ def validation_episodes(
     clips: Sequence[Clip], mix: EpisodeMix, cues: Collection[Cue]
 ) -> list[Episode]:
     """The same episodes in every run. Labelled boxes alone are too easy to tell networks apart."""
-    if not clips:
+    if not any(clip.labels for clip in clips):
         return []
     episodes, rng = Episodes(clips, replace(mix, simulated_share=0), cues), np.random.default_rng(0)
     drawn = (episodes.draw(rng) for _ in range(mix.validation_episodes))

@@ -58,6 +58,8 @@ def fit(task: Task, schedule: Schedule, out: Path, device: str, seed: int) -> Pa
     torch.set_num_threads(schedule.threads)
     torch.set_flush_denormal(True)  # vanishing gradients would else slow the CPU by half
     network = task.network.to(device)
+    if schedule.compile:
+        network.compile(dynamic=True)
     optimizer = torch.optim.Adam(
         network.parameters(), weight_decay=schedule.weight_decay, fused=True
     )
@@ -126,7 +128,7 @@ def _moments(optimizer: torch.optim.Optimizer) -> dict[str, np.ndarray]:
 def _resume(path: Path, task: Task, optimizer: torch.optim.Optimizer) -> dict[str, Any]:
     checkpoint = load_checkpoint(path)
     if checkpoint.provenance != task.provenance:
-        raise InputError(f"{path} was trained on other clips or cues; choose another out=")
+        raise InputError(f"{path} was trained on other clips, cues or weights; choose another out=")
     checkpoint.load_into(task.network)
     state: dict[int, dict[str, torch.Tensor]] = {}
     for key, value in checkpoint.part("optimizer.").items():

@@ -19,9 +19,9 @@ from hockeymot.trackers.offline.linking import Round, link
 from hockeymot.trackers.offline.passes import Window, run_passes
 from hockeymot.trackers.offline.tracker import (
     FEATURES,
+    OfflineModel,
     OfflineNetworks,
     OfflineSettings,
-    OfflineShapes,
     OfflineTracker,
     judge_boxes,
 )
@@ -57,7 +57,9 @@ class OfflineTask:
         self._pool: dict[int, tuple[Episode, Window]] = {}
 
         online_shape = parse(NetworkShape, online.provenance.model, str(online.path))
-        shapes = OfflineShapes(online_shape, shape, NetworkShape(shape.width, steps=0))
+        shapes = OfflineModel(
+            online_shape, shape, NetworkShape(shape.width, steps=0), online.fingerprint("network.")
+        )
         self._parts = {
             name: HypothesisNetwork(size, getattr(shapes, name)) for name, size in FEATURES.items()
         }

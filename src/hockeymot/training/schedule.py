@@ -20,6 +20,7 @@ class Schedule:
     gradient_limit: Positive | None
     validate_every: Count
     threads: Count
+    compile: bool
 
     def rate_at(self, epoch: float) -> float:
         """A straight warm-up, then a cosine. A run too short for the warm-up gives it a third."""

@@ -41,10 +41,11 @@ class OfflineSettings:
 
 
 @dataclass(frozen=True)
-class OfflineShapes:
+class OfflineModel:
     online: NetworkShape
     linker: NetworkShape
     finisher: NetworkShape
+    online_weights: str  # their hash, so that training never resumes on other ones
 
 
 class OfflineNetworks(NamedTuple):
@@ -61,7 +62,7 @@ FEATURES = {
 
 
 def load_offline_networks(checkpoint: Checkpoint) -> OfflineNetworks:
-    shapes = parse(OfflineShapes, checkpoint.provenance.model, str(checkpoint.path))
+    shapes = parse(OfflineModel, checkpoint.provenance.model, str(checkpoint.path))
     return OfflineNetworks(
         **{
             part: load_hypothesis_network(
