@@ -2,6 +2,6 @@ defaults:
   - online
   - _self_
 
-epochs: 40
+epochs: 36
 batch_size: 1024
 learning_rate: 0.003

@@ -8,15 +8,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hockeymot.compiled import compiled, overlap
+from hockeymot.compiled import compiled, inner, overlap
+from hockeymot.evaluation.metrics import MATCH_IOU
 from hockeymot.graph.hypotheses import REPORT
 from hockeymot.trackers.online.tracker import Decision
 from hockeymot.training.episodes import Episode
 from hockeymot.training.examples import Examples, box_offsets, join_graphs
 
 _CLUTTER_WEIGHT = 0.15  # following a false box only helps to recognise it
-_STILL_HIS_IOU = 0.42  # a little under the scorers' 0.5, since detections are shaky
+_NEAR_IOU = 0.35
 _HANDOVER_S = 0.6  # an unreported track takes over a player whom his owner has missed this long
+_CLAIM_MEMORY_S, _FORGIVEN_EVERY_S = 0.25, 0.6
+# A track's recent boxes of its own player and of others, and when it last had any, and strayed.
+_CLAIM = np.dtype([("own", "f8"), ("other", "f8"), ("time_s", "f8"), ("forgiven_until_s", "f8")])
 
 
 def label_decisions(episode: Episode, decisions: Sequence[Decision]) -> tuple[Examples, np.ndarray]:
@@ -56,6 +60,31 @@ def label_decisions(episode: Episode, decisions: Sequence[Decision]) -> tuple[Ex
     ), outputs
 
 
+@inner
+def _keeps_player(
+    claim: np.record, player: int, found: int, fit: float, now_s: float, unheld_s: float
+) -> bool:
+    """Whether an owner that took a box of `found`, with this IoU to its player, should go back.
+
+    Only a track that was mostly on its player of late should, and only after its first clear
+    slip. Teaching the way back any further makes two tracks swap in every frame.
+    """
+    if not found:
+        return unheld_s < _HANDOVER_S or fit > _NEAR_IOU
+    kept = np.exp((claim.time_s - now_s) / _CLAIM_MEMORY_S)
+    claim.own = kept * claim.own + (found == player)
+    claim.other = kept * claim.other + (found != player)
+    claim.time_s = now_s
+    if found == player:
+        return True
+    if fit < MATCH_IOU:
+        slipped_before = now_s < claim.forgiven_until_s
+        claim.forgiven_until_s = now_s + _FORGIVEN_EVERY_S
+        if slipped_before:
+            return False
+    return claim.own > claim.other
+
+
 @compiled
 def _judge(
     graph: tuple[np.ndarray, ...],
@@ -70,6 +99,7 @@ def _judge(
     label_of_row, row_weight = np.full(len(ends), -1), np.zeros(len(ends), np.float32)
     # Player 0 is nobody.
     player_of = np.zeros(len(shows), np.int64)
+    claims = np.zeros(len(shows), _CLAIM)
     last_node = np.full(len(shows), -1)
     owner, held_s = np.full(label_ids.max() + 1, -1), np.zeros(label_ids.max() + 1)
     label_now, wanted = np.full(len(owner), -1), np.full(len(members), -1)
@@ -115,25 +145,23 @@ def _judge(
             row_weight[row], label, player = 1.0, shows[serial[node]], player_of[track]
             own_label = label_now[player] if owner[player] == track else -1
             found = label_ids[label] if label >= 0 else 0
-            # In a crowd he may get his neighbour's box and still be matched. Once he is not, the
-            # switch has happened, and teaching the way back makes tracks swap to and fro.
-            if own_label >= 0 and (
-                found == player or overlap(boxes[node], label_boxes[own_label])[0] > _STILL_HIS_IOU
-            ):
-                label_of_row[row] = own_label
-                held_s[player] = now_s
-                detected[player] |= reported[row]
-                continue
             if own_label >= 0:
+                fit = overlap(boxes[node], label_boxes[own_label])[0]
+                if _keeps_player(claims[track], player, found, fit, now_s, now_s - held_s[player]):
+                    label_of_row[row] = own_label if found == player or fit > _NEAR_IOU else label
+                    if found or fit > _NEAR_IOU:
+                        held_s[player] = now_s
+                    detected[player] |= reported[row] and label_of_row[row] == own_label
+                    continue
                 owner[player] = -1
             player_of[track] = found
+            claims[track].own, claims[track].other, claims[track].time_s = 1.0, 0.0, now_s
             if found:
                 rival = last_node[owner[found]] if owner[found] >= 0 else -1
                 vacant = rival < bounds[frame] or now_s - held_s[found] > _HANDOVER_S
                 if not vacant and chosen[rival] != members[rival, 0]:
                     vacant = (
-                        overlap(boxes[ends[chosen[rival], 1]], label_boxes[label])[0]
-                        < _STILL_HIS_IOU
+                        overlap(boxes[ends[chosen[rival], 1]], label_boxes[label])[0] < _NEAR_IOU
                     )
                 if vacant or wanted[node] == members[node, 0]:
                     label_of_row[row] = label
