@@ -34,11 +34,10 @@ def scores(name, clips, cues=(), change=lambda clip, frames: frames, **settings)
 
 
 @pytest.mark.parametrize(
-    ("name", "least_idf1", "most_switches"), [("online", 0, 999), ("offline", 0, 999)]
+    ("name", "least_idf1", "most_switches"), [("online", 99.1, 6), ("offline", 0, 999)]
 )
 def test_the_shipped_weights_keep_their_score(name, least_idf1, most_switches, clips):
     overall = scores(name, clips)
-    print(name, overall)
     assert overall["IDF1"] >= least_idf1 and overall["IDsw"] <= most_switches
 
 

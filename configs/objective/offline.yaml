@@ -4,4 +4,4 @@ defaults:
 
 episodes_per_epoch: 300
 passes: 2
-episode_pool: 2400  # distinct episodes, whose passes are kept in memory
+episode_pool: 1800  # distinct episodes, whose passes are kept in memory

@@ -2,6 +2,7 @@ defaults:
   - online
   - _self_
 
-epochs: 36
+epochs: 24
 batch_size: 1024
 learning_rate: 0.003
+validate_every: 8

@@ -47,9 +47,10 @@ class PairGraphs(NamedTuple):
     rows: np.ndarray  # (N,) the detection behind each node
 
     def network_inputs(self) -> dict[str, np.ndarray]:
-        """By argument name. An unknown position becomes 0, so that it cannot spread."""
-        nodes, edges = (np.where(np.isnan(x), np.float32(0), x) for x in (self.nodes, self.edges))
-        return {"nodes": nodes, "edges": edges, "edge_index": self.edge_index}
+        """By argument name. An unknown position is set to 0, in place, so that it cannot spread."""
+        for positions in (self.nodes[:, -3:], self.edges):
+            positions[np.isnan(positions)] = 0
+        return {"nodes": self.nodes, "edges": self.edges, "edge_index": self.edge_index}
 
 
 @dataclass(frozen=True)

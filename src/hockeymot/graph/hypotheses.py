@@ -129,19 +129,19 @@ def _match_group(
 
 
 @inner
-def correct_box(box: np.ndarray, output: np.ndarray, corrected: np.ndarray) -> None:
-    """Write the corner box `box`, moved as a row's output says, into `corrected`."""
+def correct_box(box: np.ndarray, output: np.ndarray) -> None:
+    """Move a corner box, in place, as a row's output says."""
     largest = 0.0
     for k in range(BOX, OUTPUTS):
         largest = max(largest, abs(BOX_UNIT * output[k]))
+    if largest < _STEADY:
+        return
     for axis in range(2):
-        size = (box[axis + 2] - box[axis]) * (largest >= _STEADY)
+        size = box[axis + 2] - box[axis]
         shift = size * min(max(BOX_UNIT * output[BOX + axis], -1.0), 1.0)
         growth = size * min(max(BOX_UNIT * output[BOX + 2 + axis], -0.8), 2.0) / 2
-        corrected[axis], corrected[axis + 2] = (
-            box[axis] + shift - growth,
-            box[axis + 2] + shift + growth,
-        )
+        box[axis] += shift - growth
+        box[axis + 2] += shift + growth
 
 
 @inner

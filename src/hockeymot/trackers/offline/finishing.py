@@ -33,9 +33,9 @@ def candidates(window: Window, neighbours: np.ndarray) -> Candidates:
 
 @compiled
 def corrected_boxes(xyxy: np.ndarray, outputs: np.ndarray) -> np.ndarray:
-    corrected = np.empty_like(xyxy)
+    corrected = xyxy.copy()
     for row in range(len(xyxy)):
-        correct_box(xyxy[row], outputs[row], corrected[row])
+        correct_box(corrected[row], outputs[row])
     return corrected
 
 

@@ -52,6 +52,7 @@ TRACK = np.dtype(
 ) = range(12)
 _MEMORY_S = 8.0
 STEADY_JITTER = 0.005  # detections with less are reported as they came
+_EVIDENCE_S = 3.0  # of tracks, added up
 
 SCENE = np.dtype(
     [
@@ -98,6 +99,17 @@ def mean(scene: np.record, which: int, otherwise: float) -> float:
 def spread(scene: np.record, which: int) -> float:
     """The standard deviation of a mean whose square is kept next to it."""
     return np.sqrt(max(mean(scene, which + 1, 0.0) - mean(scene, which, 0.0) ** 2, 0.0))
+
+
+@inner
+def least_vouched_logit(scene: np.record) -> float:
+    """The score from which the network does not get to drop a box; infinite for most sources.
+
+    Boxes that have long shown no jitter have been drawn or cleaned already.
+    """
+    if scene.jitter > STEADY_JITTER or scene.weights[GROWTH] < _EVIDENCE_S:
+        return np.inf
+    return mean(scene, LOGIT, 0.0) - spread(scene, LOGIT) - 0.01
 
 
 @inner

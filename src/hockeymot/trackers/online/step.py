@@ -91,6 +91,7 @@ def commit(
     """Act on the network's outputs. Returns the tracks and looks; each node's row and its
     probability; and the reported boxes' corners, scores, ids and source rows."""
     scene, old = scenes[0], len(tracks)
+    vouched_logit = state.least_vouched_logit(scene)
     refine = refine and scene.jitter > state.STEADY_JITTER
     chosen, probability = choose(outputs, ends, members)
     # Each track's node, row and detection. A detection that no track took starts one.
@@ -123,25 +124,30 @@ def commit(
                 _take_looks(track, grown_looks[i], embeddings[j], facts[j].covered, scene)
 
         if j >= 0:
-            track.shown = output[REPORT] > report_logit
+            track.shown = output[REPORT] > report_logit or facts[j].logit >= vouched_logit
+            box, score = _row(xyxy, j), scores[j]
         else:
             has_area = expected[i, 2] > expected[i, 0] and expected[i, 3] > expected[i, 1]
             track.shown = output[REPORT] > hidden_logit and track.track_id > 0 and has_area
+            box, score = _row(expected, i), 1 / (1 + np.exp(-output[REPORT]))
         if track.shown:
+            boxes[shown, 0], boxes[shown, 1], boxes[shown, 2], boxes[shown, 3] = box
+            box_scores[shown] = score
+            if j < 0 or refine:
+                correct_box(boxes[shown], output)
             if not track.track_id:
                 scene.last_id += 1
                 track.track_id = scene.last_id
-            if j < 0:
-                correct_box(expected[i], output, boxes[shown])
-                box_scores[shown] = 1 / (1 + np.exp(-output[REPORT]))
-            else:
-                correct_box(xyxy[j], output if refine else np.zeros_like(output), boxes[shown])
-                box_scores[shown] = scores[j]
             ids[shown], sources[shown] = track.track_id, j
             shown += 1
     scene.detections += len(facts)
     reported = boxes[:shown], box_scores[:shown], ids[:shown], sources[:shown]
     return (grown, grown_looks, chosen, probability, *reported)
+
+
+@inner
+def _row(xyxy: np.ndarray, row: int) -> tuple[float, float, float, float]:
+    return xyxy[row, 0], xyxy[row, 1], xyxy[row, 2], xyxy[row, 3]
 
 
 @inner
