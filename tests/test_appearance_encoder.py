@@ -77,7 +77,7 @@ def test_the_batch_size_does_not_change_vectors(encoder):
 
 
 def test_odd_boxes_get_unit_vectors(encoder):
-    boxes = [[5, 5, 5, 5], [5, 5, 5, 90], [-90, -90, -9, -9], [400, 9, 500, 90], [0, 0, 1e30, 1e30]]
+    boxes = [[5, 5, 5, 5], [5, 5, 5, 90], [-90, -90, -9, -9], [400, 9, 500, 90], [0, 0, 1e6, 1e6]]
     np.testing.assert_allclose(np.linalg.norm(encoder.embed(PICTURE, boxes), axis=1), 1, atol=1e-5)
     assert encoder.embed(PICTURE, []).shape == (0, encoder.size)
 

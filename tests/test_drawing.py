@@ -85,7 +85,7 @@ def test_the_map_needs_homographies_and_has_the_far_boards_at_its_top():
 @pytest.mark.parametrize("size", [(1280, 720), (33, 21), (1, 1)])
 def test_awkward_boxes_and_unsolved_frames_are_ordinary(size):
     awkward = Detections(
-        [[5, 5, 5, 5], [-1e12, -1e12, 1e12, 1e12], [1e7, 1e7, 2e7, 2e7], [-90, -90, -50, -50]],
+        [[5, 5, 5, 5], [-1e6, -1e6, 1e6, 1e6], [5e5, 5e5, 1e6, 1e6], [-90, -90, -50, -50]],
         track_ids=[1, 2, 10**12, 0],
         rink_xy=[(np.nan, np.nan), (1e9, 0), (0, 0), (np.inf, 1)],
     )

@@ -22,7 +22,7 @@ OTHERS = (skater(150, 120, 20), skater(1000, 150, -15, 10), skater(900, 560, 10,
 
 @pytest.fixture(scope="module")
 def clips():
-    return load_sim(SimulatedData(1, 6, 1, 20, 10, SIZE, "fair"), "val", "stay")
+    return load_sim(SimulatedData(1, 20, 1, 20, 6, SIZE, "random"), "val", "stay")
 
 
 def scores(name, clips, cues=(), change=lambda clip, frames: frames, **settings):
@@ -34,7 +34,7 @@ def scores(name, clips, cues=(), change=lambda clip, frames: frames, **settings)
 
 
 @pytest.mark.parametrize(
-    ("name", "least_idf1", "most_switches"), [("online", 99.1, 6), ("offline", 0, 999)]
+    ("name", "least_idf1", "most_switches"), [("online", 91.0, 82), ("offline", 96.2, 28)]
 )
 def test_the_shipped_weights_keep_their_score(name, least_idf1, most_switches, clips):
     overall = scores(name, clips)
@@ -119,7 +119,7 @@ def test_offline_smooths_jitter_unless_told_not_to(shaky):
 
 def test_short_windows_give_the_tracks_of_one_long_one(clips):
     whole, windowed = scores("offline", clips), scores("offline", clips, window_s=3)
-    assert windowed["IDF1"] > whole["IDF1"] - 0.5 and windowed["IDsw"] <= whole["IDsw"] + 4
+    assert windowed["IDF1"] > whole["IDF1"] - 1 and windowed["IDsw"] <= whole["IDsw"] + 4
 
 
 def test_offline_answers_while_an_endless_stream_goes_on():

@@ -1,6 +1,6 @@
 """Deep-EIoU (Huang et al. 2024): expanded overlap and appearance, with no motion model."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import asdict, astuple, dataclass
 from typing import Annotated
 
 import numpy as np
@@ -45,7 +45,7 @@ _NO_FEATURES = np.empty((0, 0), np.float32)
 class DeepEiouTracker(CausalTracker):
     def __init__(self, settings: DeepEiouSettings, use_appearance: bool = True) -> None:
         # One record, since Numba takes it in a fraction of the time of sixteen arguments.
-        self._settings = np.array([astuple(settings)], [(name, "f8") for name in vars(settings)])
+        self._settings = np.array([astuple(settings)], [(name, "f8") for name in asdict(settings)])
         self._use_appearance = use_appearance
         self._longest_step_s = max(settings.keep_lost_s, 1.0)  # no track outlives a longer pause
         self._next_id = 1

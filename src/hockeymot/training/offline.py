@@ -33,6 +33,7 @@ from hockeymot.training.objectives import OfflineObjective
 from hockeymot.training.offline_labels import label_candidates, label_round
 
 _TRAINED = ("linker", "finisher")
+_PASSES_SURE = 0.95  # stricter than in tracking, which leaves the linker more to learn from
 _FINISHED_SHARE = 0.3  # of the episodes, that give the finisher examples: each gives very many
 
 
@@ -89,7 +90,9 @@ class OfflineTask:
             def witness(made: Round, episode: Episode = episode, window: Window = window) -> None:
                 links.append(label_round(episode, window, made).thinned(made.outputs, rng))
 
-            chains = link(window, networks.linker, self._settings.longest_gap_s, witness)
+            chains = link(
+                window, networks.linker, self._settings.longest_gap_s, _PASSES_SURE, witness
+            )
             if not boxes or rng.random() < _FINISHED_SHARE:
                 found = candidates(window, chains.neighbours)
                 boxes.append(

@@ -14,7 +14,7 @@ from hockeymot.runtime import Network
 from hockeymot.trackers.offline.link_features import link_hypotheses
 from hockeymot.trackers.offline.passes import EARLIER, LATER, Window
 
-_PASSES_SURE = 0.95
+_PASSES_SURE = 0.6
 _SHORT_GAP_S = 0.11
 _ROUNDS = (0.97, 0.93, 0.85, 0.75, 0.62, 0.0)  # the least probability that each accepts
 _SURELY_ALONE = 0.98
@@ -43,9 +43,10 @@ def link(
     window: Window,
     network: Network,
     longest_gap_s: float,
+    passes_sure: float = _PASSES_SURE,
     witness: Callable[[Round], None] | None = None,
 ) -> Chains:
-    neighbours, confidence, rival = chains = _agreed_links(window)
+    neighbours, confidence, rival = chains = _agreed_links(window, passes_sure)
     # A piece's end is open where it has no LATER neighbour, and its start where it has no EARLIER.
     is_open = neighbours < 0
     for least in _ROUNDS:
@@ -115,13 +116,13 @@ def _rival_ends(
     return np.where(other.any(axis=1), graph.ends[rows[np.arange(len(rows)), best], 0], -1)
 
 
-def _agreed_links(window: Window) -> Chains:
+def _agreed_links(window: Window, passes_sure: float) -> Chains:
     after = np.flatnonzero(window.linked[EARLIER] >= 0)
     before = window.linked[EARLIER, after]
     sureness = np.minimum(window.sureness[EARLIER, after], window.sureness[LATER, before])
     first, second = window.frames[before], window.frames[after]
     close = (second - first == 1) | (window.times_s[second] - window.times_s[first] < _SHORT_GAP_S)
-    kept = (window.linked[LATER, before] == after) & (sureness > _PASSES_SURE) & close
+    kept = (window.linked[LATER, before] == after) & (sureness > passes_sure) & close
     neighbours, confidence = np.full(window.linked.shape, -1), np.ones(len(window.frames))
     neighbours[EARLIER, after[kept]], neighbours[LATER, before[kept]] = before[kept], after[kept]
     confidence[after[kept]] = sureness[kept]
