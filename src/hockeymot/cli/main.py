@@ -22,6 +22,8 @@ def main(arguments: list[str] | None = None) -> int:
     _log_to_stderr()
     try:
         _run(command, rest)
+    except BrokenPipeError:  # as under `| head`
+        return 141
     except (InputError, OSError) as error:
         print(f"hockeymot: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1

@@ -166,7 +166,13 @@ def _near_pairs(
             gap_s = window.times_s[start_frames[start - ending]] - window.times_s[frame]
             if gap_s > longest_gap_s:
                 break
-            distance = _distance(window, tips[end], tips[start], seen[end], seen[start], gap_s)
+            # Pieces overlap in time where a second box on a player outlasts the first.
+            overlapping = start_frames[start - ending] <= frame
+            if overlapping and min(seen[end].span_s[0], seen[start].span_s[0]) <= -gap_s:
+                continue
+            a, b = tips[end], tips[start]
+            vouched = window.linked[EARLIER, b] == a or window.linked[LATER, a] == b
+            distance = _distance(seen[end], seen[start], gap_s, vouched, window.scenes[frame])
             if distance < np.inf:
                 place = count if count - first < most else first + np.argmax(distances[first:count])
                 if place == count or distance < distances[place]:
@@ -177,13 +183,10 @@ def _near_pairs(
 
 @inner
 def _distance(
-    window: Window, a: int, b: int, end: np.record, start: np.record, gap_s: float
+    end: np.record, start: np.record, gap_s: float, vouched: bool, scene: np.record
 ) -> float:
     """A rough cost that picks which pairs the network gets to see; infinite for the impossible."""
-    # Pieces overlap in time where a second box on a player outlasts the first.
-    if window.frames[b] <= window.frames[a] and min(end.span_s[0], start.span_s[0]) <= -gap_s:
-        return np.inf
-    scene, before, after = window.scenes[window.frames[a]], end.lines[_MIDDLE], start.lines[_MIDDLE]
+    before, after = end.lines[_MIDDLE], start.lines[_MIDDLE]
     x, y = after[0] - before[0], after[1] - before[1]
     moved_x, moved_y = (
         x - (before[4] + after[4]) * gap_s / 2,
@@ -191,7 +194,6 @@ def _distance(
     )
     apart = np.sqrt(min(x * x + 2 * y * y, moved_x**2 + 2 * moved_y**2))
     apart /= unit_height(before[3], after[3], scene)
-    vouched = window.linked[EARLIER, b] == a or window.linked[LATER, a] == b
     if not vouched and apart > min(0.6 + 4 * scene.jitter + 4 * max(gap_s, 0.0), 2.2 + gap_s):
         return np.inf
     false = 1 / (1 + np.exp(min(end.report, start.report)))
