@@ -55,9 +55,10 @@ class MessageStep(MessagePassing):
 
     def weights(self) -> StepWeights:
         node, edge = self.sizes
-        edge_in = self.edge_in.weight.T.contiguous().split([node, node, edge])
-        node_in = self.node_in.weight.T.contiguous().split([node, edge])
-        return StepWeights(*edge_in, self.edge_out.bias[:, None], *node_in, self.node_out.weight.T)
+        target, source, own = self.edge_in.weight.T.contiguous().split([node, node, edge])
+        sender, sent = self.node_in.weight.T.contiguous().split([node, edge])
+        bias = self.edge_out.bias[:, None]
+        return StepWeights(target, source, own, bias, sender, sent, self.node_out.weight.T)
 
     def update_edges(
         self, nodes: Tensor, edges: Tensor, edge_index: Tensor, weights: StepWeights

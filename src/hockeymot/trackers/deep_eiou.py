@@ -168,9 +168,9 @@ def _match(
                         if unlike <= settings.appearance_limit:
                             cost = min(cost, unlike)
                     gain[track, box] = limit - cost
-        for track, box in enumerate(optimal_matches(gain)):
+        for row, box in enumerate(optimal_matches(gain)):
             if box >= 0:
-                box_of[track], free[box] = box, False
+                box_of[row], free[box] = box, False
 
     live, newborn = tracks[:, _STATE] == _LIVE, tracks[:, _STATE] == _NEWBORN
     looks = len(embeddings) > 0 and features.shape[1] > 0
