@@ -22,7 +22,7 @@ _CONFLICT_RULES = {
     "optimal": optimal_matches,
     "drop": uncontested_matches,
 }
-_EDGES_AT_ONCE = 1500  # enough to spread the cost of a call, few enough to stay in the CPU's cache
+_EDGES_AT_ONCE = 5000  # enough to spread the cost of a call, few enough to stay in the CPU's cache
 
 
 @dataclass(frozen=True)
