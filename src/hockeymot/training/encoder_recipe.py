@@ -5,9 +5,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-Count = Annotated[int, Meta(ge=1)]
-Positive = Annotated[float, Meta(gt=0)]
-Share = Annotated[float, Meta(ge=0, le=1)]
+from hockeymot.settings import Count, NonNegative, Positive, Share
+
 CropSide = Annotated[int, Meta(ge=16, le=1024)]
 
 
@@ -23,7 +22,7 @@ class EncoderRecipe:
     people_per_batch: Annotated[int, Meta(ge=2)]
     learning_rate: Positive
     warmup_share: Share
-    weight_decay: Annotated[float, Meta(ge=0)]
+    weight_decay: NonNegative
     temperature: Positive
     frames_per_s: Positive
     max_crops: Count

@@ -55,7 +55,7 @@ class FramePairs:
 def padded(batch: Batch) -> Batch:
     """Round the sizes up with nodes and edges that touch no real ones.
 
-    PyTorch builds a CPU kernel for each shape that it meets, which takes as long as running it.
+    PyTorch builds a CPU kernel for each shape that it meets, so it pays to meet few.
     """
     nodes, edges = len(batch["nodes"]), len(batch["edges"])
     more_nodes, more_edges = 16 + -nodes % 16, -edges % 64
