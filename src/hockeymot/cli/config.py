@@ -26,6 +26,9 @@ _OVERRIDE = re.compile(r"([A-Za-z_][\w.]*)=(.*)", re.DOTALL)
 _VERBATIM = {
     "appearance.weights",
     "checkpoint",
+    "corrections",
+    "detector",
+    "landmarks",
     "data.detections",
     "data.homographies",
     "data.root",
@@ -38,6 +41,7 @@ _VERBATIM = {
     "results",
     "url",
 }
+_TAKE_INPUTS = ("track", "detect", "register", "landmarks")
 _LISTS = {"cues", "image_size", "data.image_size"}
 
 
@@ -64,7 +68,7 @@ def compose_call(command: str, words: list[str]) -> Call:
     for word in words:
         if (match := _OVERRIDE.fullmatch(word)) and not Path(word).exists():
             overrides[match[1]] = match[2]
-        elif command == "track" and (not word.startswith("-") or Path(word).exists()):
+        elif command in _TAKE_INPUTS and (not word.startswith("-") or Path(word).exists()):
             inputs.append(Path(word).expanduser())
         else:
             raise InputError(f"{word!r} is not a setting; write name=value, as in out=results")

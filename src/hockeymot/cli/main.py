@@ -12,6 +12,7 @@ COMMANDS = {
     "track": ("track", "INPUT... out=DIR", "track sequence folders and detection files"),
     "train": ("train", "", "train a tracker, or the appearance encoder"),
     "eval": ("evaluate", "", "score a tracker, or result files, against labels"),
+    "landmarks": ("landmarks", "INPUT out=DIR", "write a page for clicking rink landmarks"),
     "simulate": ("simulate", "out=DIR", "write simulated clips as MOTChallenge sequences"),
     "download": ("download", "out=DIR", "fetch the labels of the MHPTD dataset"),
 }

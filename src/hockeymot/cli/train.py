@@ -6,6 +6,7 @@ import logging
 import shlex
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -54,6 +55,9 @@ class _Run:
 
 
 def run(call: Call) -> None:
+    if (target := call.settings["target"]) in ("detector", "rink"):
+        import_module(f"hockeymot.cli.train_{target}").run(call)
+        return
     settings, request = call.top(_Run), read_request(call)
     if settings.target == "tracker" and request.tracker == "deep_eiou":
         raise InputError("tracker=deep_eiou has nothing to train; score it with `hockeymot eval`")

@@ -1,4 +1,4 @@
-"""The training loop that every tracker shares."""
+"""The training loop that every network shares."""
 
 import logging
 import math
@@ -26,7 +26,7 @@ Batch = dict[str, np.ndarray]
 
 
 class Task(Protocol):
-    """What differs between trackers."""
+    """What differs between networks."""
 
     network: torch.nn.Module
     provenance: Provenance
@@ -39,7 +39,7 @@ class Task(Protocol):
     def loss(self, batch: dict[str, torch.Tensor]) -> torch.Tensor: ...
 
     def validate(self) -> Scores | None:
-        """Tracking scores on the validation clips, if there are any."""
+        """Scores on held-out data, if there is any. The highest first score picks the weights."""
 
 
 def validation_scores(
@@ -50,7 +50,10 @@ def validation_scores(
         seen.clip: BoxTable.from_frames(make_tracker(seen.clip.image_size).track(seen.frames()))
         for seen in clips
     }
-    return evaluate(results, "trackeval", hota=False).overall if results else None
+    if not results:
+        return None
+    overall = evaluate(results, "trackeval", hota=False).overall
+    return {name: overall[name] for name in ("IDF1", "IDsw", "MOTA")}
 
 
 def fit(task: Task, schedule: Schedule, out: Path, device: str, seed: int) -> Path:
@@ -63,7 +66,7 @@ def fit(task: Task, schedule: Schedule, out: Path, device: str, seed: int) -> Pa
     optimizer = torch.optim.Adam(
         network.parameters(), weight_decay=schedule.weight_decay, fused=True
     )
-    progress: dict[str, Any] = {"epochs": 0, "best_idf1": -1.0}
+    progress: dict[str, Any] = {"epochs": 0, "best_score": None}
     if (out / LAST).exists():
         progress = _resume(out / LAST, task, optimizer)
         log.info("Resuming after epoch %d.", progress["epochs"])
@@ -79,13 +82,13 @@ def fit(task: Task, schedule: Schedule, out: Path, device: str, seed: int) -> Pa
             line = f"Epoch {done}/{schedule.epochs}: loss {loss:.4g}"
             weights = {f"network.{k}": v.cpu().numpy() for k, v in network.state_dict().items()}
             if done % schedule.validate_every == 0 or done == schedule.epochs:
-                scores = task.validate()
-                if scores:
-                    line += f", validation IDF1 {scores['IDF1']:.2f}, IDsw {scores['IDsw']}"
-                    for name, value in scores.items():
-                        curves.add_scalar(f"val/{name}", value, done)
-                if not scores or scores["IDF1"] >= progress["best_idf1"]:
-                    progress["best_idf1"] = scores["IDF1"] if scores else -1.0
+                scores = task.validate() or {}
+                for name, value in scores.items():
+                    line += f", validation {name} {value:.4g}"
+                    curves.add_scalar(f"val/{name}", value, done)
+                score, best = next(iter(scores.values()), None), progress["best_score"]
+                if score is None or best is None or score >= best:
+                    progress["best_score"] = score
                     save_checkpoint(out / BEST, task.provenance, weights, progress)
             save_checkpoint(out / LAST, task.provenance, weights | _moments(optimizer), progress)
             log.info(line)

@@ -1,0 +1,1 @@
+"""Footage as it comes: its frames, its shots, and how the camera moves."""
