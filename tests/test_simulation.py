@@ -8,8 +8,8 @@ import pytest
 
 from hockeymot.boxes import areas, iou, to_xywh
 from hockeymot.errors import InputError
-from hockeymot.rink import markings
 from hockeymot.rink.homography import project, rink_positions
+from hockeymot.rink.markings import NHL
 from hockeymot.simulation import broadcast
 from hockeymot.simulation.body import Posture
 from hockeymot.simulation.broadcast import simulate_clip
@@ -54,10 +54,10 @@ def differs(a, b, by=40):
 
 
 def test_rink_has_regulation_size_and_paint_stays_on_it():
-    assert np.ptp(markings.boards(), axis=0) == pytest.approx([60.96, 25.908], abs=1e-3)
-    paint_m = np.vstack([marking.polygon_m for marking in markings.markings()])
-    assert np.abs(markings.nearest_inside(paint_m) - paint_m).max() < 0.03
-    corner_m = markings.nearest_inside(np.array([30.48, 12.954]))
+    assert np.ptp(NHL.boards(), axis=0) == pytest.approx([60.96, 25.908], abs=1e-3)
+    paint_m = np.vstack([marking.polygon_m for marking in NHL.markings()])
+    assert np.abs(NHL.nearest_inside(paint_m) - paint_m).max() < 0.03
+    corner_m = NHL.nearest_inside(np.array([30.48, 12.954]))
     assert corner_m == pytest.approx(np.array([30.48, 12.954]) - 8.5344 * (1 - 0.5**0.5))
 
 
@@ -86,7 +86,7 @@ def test_people_move_at_skating_speeds_inside_the_boards_and_not_through_each_ot
         speeds_m_s = np.linalg.norm(np.diff(positions_m, axis=0), axis=2) * clip.fps
         assert 7 < speeds_m_s.max() < 11
         assert 2.5 < np.median(speeds_m_s[:, :10]) < 6.5
-        assert np.allclose(markings.nearest_inside(positions_m, 0.3), positions_m)
+        assert np.allclose(NHL.nearest_inside(positions_m, 0.3), positions_m)
         first, second = np.triu_indices(PEOPLE, 1)
         gaps_m = np.linalg.norm(positions_m[:, first] - positions_m[:, second], axis=2)
         assert 0.45 < gaps_m.min() < 1
@@ -169,7 +169,7 @@ def test_any_picture_size_renders(size):
 
 def test_painted_lines_lie_where_the_homography_says():
     clip = simulate_clip(4, fps=5)
-    blue_line_m = np.column_stack([np.full(40, markings.BLUE_LINE_X_M), np.linspace(-6, 11, 40)])
+    blue_line_m = np.column_stack([np.full(40, NHL.blue_line_x_m), np.linspace(-6, 11, 40)])
     blueness = {0.0: [], 0.25: [], -0.25: []}  # the line is 0.3 m wide
     frames = range(1, clip.length + 1, 5)
     for frame, picture in zip(frames, clip.pictures.read(frames), strict=True):

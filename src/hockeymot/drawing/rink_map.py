@@ -6,11 +6,11 @@ import cv2
 import numpy as np
 
 from hockeymot.drawing.shapes import Colour, disc, fill, stroke
-from hockeymot.rink.markings import HALF_LENGTH_M, HALF_WIDTH_M, boards, markings
+from hockeymot.rink.markings import NHL
 
 _PAINTS = {"red": (120, 115, 225), "blue": (205, 130, 70), "crease": (240, 215, 170)}
 _ICE, _OUTLINE = (248, 248, 248), (45, 40, 40)
-_HALF_EXTENT_M = np.array([HALF_LENGTH_M, HALF_WIDTH_M]) + 1
+_HALF_EXTENT_M = np.array([NHL.half_length_m, NHL.half_width_m]) + 1
 _WIDTH_SHARE, _HEIGHT_SHARE, _MARGIN_SHARE = 0.27, 0.3, 0.02  # of the picture, at most
 _OPACITY = 0.93
 _DOT_RADIUS_M = 0.85
@@ -29,12 +29,12 @@ class RinkMap:
         self._window = np.s_[bottom - height : bottom, margin : margin + width]
 
         large = np.full((_SUPERSAMPLING * height, _SUPERSAMPLING * width, 3), _ICE, np.uint8)
-        for marking in markings():
+        for marking in NHL.markings():
             fill(large, _SUPERSAMPLING * self._pixels(marking.polygon_m), _PAINTS[marking.paint])
-        outline = _SUPERSAMPLING * self._pixels(boards())
+        outline = _SUPERSAMPLING * self._pixels(NHL.boards())
         stroke(large, outline, _OUTLINE, 0.35 * _SUPERSAMPLING * self._pixels_per_m, closed=True)
         cover = np.zeros(large.shape[:2], np.uint8)
-        fill(cover, _SUPERSAMPLING * self._pixels(boards(outward_m=0.2)), (255,))
+        fill(cover, _SUPERSAMPLING * self._pixels(NHL.boards(outward_m=0.2)), (255,))
         self._rink = cv2.resize(large, (width, height), interpolation=cv2.INTER_AREA)
         shrunk = cv2.resize(cover, (width, height), interpolation=cv2.INTER_AREA)
         self._opacity = shrunk * np.float32(_OPACITY / 255)

@@ -1,7 +1,4 @@
-"""A regulation NHL rink in metres: origin at centre ice, x to the camera's right, y away from it.
-
-The rule book is in feet, so the figures here are too, times `FOOT_M`.
-"""
+"""Regulation rinks in metres: origin at centre ice, x to the camera's right, y away from it."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -11,20 +8,15 @@ from typing import Literal
 import numpy as np
 
 FOOT_M = 0.3048
-HALF_LENGTH_M = 100 * FOOT_M
-HALF_WIDTH_M = 42.5 * FOOT_M
-CORNER_RADIUS_M = 28 * FOOT_M
-GOAL_LINE_X_M = 89 * FOOT_M
-BLUE_LINE_X_M = 25.5 * FOOT_M  # the middle of the line
+# What the rule books agree on, to a centimetre or so.
 GOAL_HALF_WIDTH_M = 3 * FOOT_M
 GOAL_HEIGHT_M = 4 * FOOT_M
 GOAL_DEPTH_M = 40 / 12 * FOOT_M
 BOARDS_HEIGHT_M = 3.5 * FOOT_M
-
-_CORNER_CENTRE_M = np.array([HALF_LENGTH_M, HALF_WIDTH_M]) - CORNER_RADIUS_M
-_THIN_FT = 2 / 12
+_THIN_M = 2 / 12 * FOOT_M
 
 Paint = Literal["red", "blue", "crease"]
+RinkName = Literal["nhl", "iihf"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,67 +27,110 @@ class Marking:
     polygon_m: np.ndarray
 
 
-def boards(count: int = 240, outward_m: float = 0.0) -> np.ndarray:
-    """(count, 2) evenly spaced points, anticlockwise, on the boards or `outward_m` behind them."""
-    corners = [
-        _CORNER_CENTRE_M * signs + _arc(CORNER_RADIUS_M + outward_m, 90 * turn, 90 * turn + 90)
-        for turn, signs in enumerate([(1, 1), (-1, 1), (-1, -1), (1, -1)])
-    ]
-    ring = np.vstack([*corners, corners[0][:1]])
-    along_m = np.r_[0, np.linalg.norm(np.diff(ring, axis=0), axis=1).cumsum()]
-    wanted_m = np.linspace(0, along_m[-1], count, endpoint=False)
-    return np.column_stack([np.interp(wanted_m, along_m, axis) for axis in ring.T])
+@dataclass(frozen=True)
+class Rink:
+    """A rink's measures. Those of lines are to their middles, and `spot` is a face-off spot."""
+
+    name: str
+    half_length_m: float
+    half_width_m: float
+    corner_radius_m: float
+    goal_line_x_m: float
+    blue_line_x_m: float
+    end_spot_x_m: float
+    neutral_spot_x_m: float
+    spot_y_m: float
+    circle_radius_m: float
+
+    def boards(self, count: int = 240, outward_m: float = 0.0) -> np.ndarray:
+        """(count, 2) even points, anticlockwise, on the boards or `outward_m` behind them."""
+        radius_m = self.corner_radius_m + outward_m
+        corners = [
+            self._corner_centre_m * signs + arc(radius_m, 90 * turn, 90 * turn + 90)
+            for turn, signs in enumerate([(1, 1), (-1, 1), (-1, -1), (1, -1)])
+        ]
+        ring = np.vstack([*corners, corners[0][:1]])
+        along_m = np.r_[0, np.linalg.norm(np.diff(ring, axis=0), axis=1).cumsum()]
+        wanted_m = np.linspace(0, along_m[-1], count, endpoint=False)
+        return np.column_stack([np.interp(wanted_m, along_m, axis) for axis in ring.T])
+
+    def nearest_inside(self, xy_m: np.ndarray, margin_m: float = 0.0) -> np.ndarray:
+        """(..., 2) points moved as little as puts them `margin_m` inside the boards."""
+        core = np.minimum(np.maximum(xy_m, -self._corner_centre_m), self._corner_centre_m)
+        beyond = xy_m - core
+        reach_m = self.corner_radius_m - margin_m
+        return core + beyond * (reach_m / np.hypot(beyond[..., :1], beyond[..., 1:]).clip(reach_m))
+
+    def markings(self) -> tuple[Marking, ...]:
+        """Everything painted on the ice, in the order of painting."""
+        return _markings(self)
+
+    @property
+    def goal_line_end_y_m(self) -> float:
+        """Where the goal line meets the corner's curve."""
+        x_m, y_m = self._corner_centre_m
+        return float(y_m + np.sqrt(self.corner_radius_m**2 - (self.goal_line_x_m - x_m) ** 2))
+
+    @property
+    def _corner_centre_m(self) -> np.ndarray:
+        return np.array([self.half_length_m, self.half_width_m]) - self.corner_radius_m
 
 
-def nearest_inside(xy_m: np.ndarray, margin_m: float = 0.0) -> np.ndarray:
-    """(..., 2) points moved as little as puts them `margin_m` inside the boards."""
-    core = np.minimum(np.maximum(xy_m, -_CORNER_CENTRE_M), _CORNER_CENTRE_M)
-    beyond = xy_m - core
-    reach_m = CORNER_RADIUS_M - margin_m
-    return core + beyond * (reach_m / np.hypot(beyond[..., :1], beyond[..., 1:]).clip(reach_m))
+NHL = Rink("nhl", *(FOOT_M * feet for feet in (100, 42.5, 28, 89, 25.5, 69, 20, 22, 15)))
+IIHF = Rink("iihf", 30.0, 15.0, 8.5, 26.0, 7.14, 20.0, 5.5, 7.0, 4.5)
+RINKS: dict[RinkName, Rink] = {"nhl": NHL, "iihf": IIHF}
 
 
 @cache
-def markings() -> tuple[Marking, ...]:
-    """Everything painted on the ice, in the order of painting."""
-    # The goal line ends on the corner's curve.
-    goal_line_end = 14.5 + np.sqrt(28**2 - 17**2)
-    crease = np.vstack([[(89, 4)], np.array([89, 0]) + _arc(6, 138.2, 221.8), [(89, -4)]])
+def _markings(rink: Rink) -> tuple[Marking, ...]:
+    def across(x_m: float, reach_m: float, width_m: float) -> np.ndarray:
+        return stroke([(x_m, -reach_m), (x_m, reach_m)], width_m)
+
+    def in_feet(*path: tuple[float, float]) -> np.ndarray:
+        return stroke(FOOT_M * np.array(path))
+
+    goal = np.array([rink.goal_line_x_m, 0])
+    crease = goal + FOOT_M * np.vstack([[(0, 4)], arc(6, 138.2, 221.8), [(0, -4)]])
     half: list[tuple[Paint, np.ndarray]] = [
         ("crease", crease),
-        ("red", _stroke(crease)),
-        ("blue", _stroke([(25.5, -42.5), (25.5, 42.5)], 1)),
-        ("red", _stroke([(89, -goal_line_end), (89, goal_line_end)])),
+        ("red", stroke(crease)),
+        ("blue", across(rink.blue_line_x_m, rink.half_width_m, FOOT_M)),
+        ("red", across(rink.goal_line_x_m, rink.goal_line_end_y_m, _THIN_M)),
     ]
     for side in (-1, 1):
-        spot = np.array([69, 22 * side])
+        spot = np.array([rink.end_spot_x_m, rink.spot_y_m * side])
         red = [
-            spot + _arc(1),
-            np.array([20, 22 * side]) + _arc(1),
-            spot + _stroke(_arc(15)),
-            _stroke([(89, 11 * side), (100, 14 * side)]),
+            spot + arc(FOOT_M),
+            np.array([rink.neutral_spot_x_m, spot[1]]) + arc(FOOT_M),
+            spot + stroke(arc(rink.circle_radius_m)),
         ]
+        if rink.name == "nhl":  # the goalie's trapezoid
+            behind_ft = (rink.half_length_m - rink.goal_line_x_m) / FOOT_M
+            red.append(goal + in_feet((0, 11 * side), (behind_ft, 14 * side)))
+        rim_ft = rink.circle_radius_m / FOOT_M - 0.28
         for signs in product((-1, 1), repeat=2):
-            red.append(spot + _stroke([(2.87, 14.72), (2.87, 16.72)]) * signs)  # hash marks
-            red.append(spot + _stroke([(2, 0.83), (6, 0.83)]) * signs)
-            red.append(spot + _stroke([(2, 0.83), (2, 3.83)]) * signs)
+            red.append(spot + in_feet((2.87, rim_ft), (2.87, rim_ft + 2)) * signs)  # hash marks
+            red.append(spot + in_feet((2, 0.83), (6, 0.83)) * signs)
+            red.append(spot + in_feet((2, 0.83), (2, 3.83)) * signs)
         half += [("red", polygon) for polygon in red]
+    referees_crease = np.array([0, -rink.half_width_m]) + stroke(arc(10 * FOOT_M, 0, 180))
     middle: list[tuple[Paint, np.ndarray]] = [
-        ("red", _stroke([(0, -42.5), (0, 42.5)], 1)),
-        ("blue", _stroke(_arc(15))),
-        ("blue", _arc(0.5)),
-        ("red", np.array([0, -42.5]) + _stroke(_arc(10, 0, 180))),  # the referee's crease
+        ("red", across(0, rink.half_width_m, FOOT_M)),
+        ("blue", stroke(arc(rink.circle_radius_m))),
+        ("blue", arc(FOOT_M / 2)),
+        ("red", referees_crease),
     ]
     mirrored = [(paint, polygon * (-1, 1)) for paint, polygon in half]
-    return tuple(Marking(paint, polygon * FOOT_M) for paint, polygon in half + mirrored + middle)
+    return tuple(Marking(*marking) for marking in half + mirrored + middle)
 
 
-def _arc(radius: float, start_deg: float = 0.0, stop_deg: float = 360.0) -> np.ndarray:
+def arc(radius: float, start_deg: float = 0.0, stop_deg: float = 360.0) -> np.ndarray:
+    """(N, 2) points on a circle round the origin."""
     angles = np.radians(np.linspace(start_deg, stop_deg, int((stop_deg - start_deg) / 3) + 1))
     return radius * np.column_stack([np.cos(angles), np.sin(angles)])
 
 
-def _stroke(path: np.ndarray | list[tuple[float, float]], width: float = _THIN_FT) -> np.ndarray:
+def stroke(path: np.ndarray | list[tuple[float, float]], width: float = _THIN_M) -> np.ndarray:
     """The outline of a line of this width along a smooth path."""
     points = np.asarray(path, float)
     across = np.gradient(points, axis=0)[:, ::-1] * (1, -1)

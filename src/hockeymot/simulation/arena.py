@@ -10,7 +10,7 @@ import numpy as np
 
 from hockeymot.drawing.shapes import disc, fill, lettering, stroke
 from hockeymot.rink.homography import project
-from hockeymot.rink.markings import BOARDS_HEIGHT_M, boards, markings
+from hockeymot.rink.markings import BOARDS_HEIGHT_M, NHL
 from hockeymot.simulation import camera
 from hockeymot.simulation.kits import Kit, made_up_word, vivid_colour
 
@@ -57,7 +57,7 @@ def paint_arena(
     rail = vivid_colour(rng, least_value=0.5)
     _paint_ice(rng, panorama)
     _paint_crowd(rng, panorama, filming.position_m, kits, near=False)
-    ring_m = boards(_PANELS)
+    ring_m = NHL.boards(_PANELS)
     faces_camera = _faces(ring_m, filming.position_m)
     # Each panel's ends, left then right as seen from the ice.
     panels_m = np.stack([np.roll(ring_m, -1, axis=0), ring_m], axis=1)
@@ -93,7 +93,7 @@ def _paint_ice(rng: np.random.Generator, panorama: Panorama) -> None:
     picture = panorama.picture
     cv2.rectangle(picture, (0, 0), picture.shape[1::-1], (44, 40, 40, _BEHIND), cv2.FILLED)
     ice = rng.uniform(212, 234) + rng.uniform(-3, 3, 3) + (3, 0, 0)
-    fill(picture, panorama.pixels(boards()), (*ice, _BEHIND))
+    fill(picture, panorama.pixels(NHL.boards()), (*ice, _BEHIND))
     for x_m, y_m, half_width_m in [(0, 0, 3), *((x, y, 1.8) for x in (-4.5, 4.5) for y in (-9, 9))]:
         corners_m = np.array([(-1, 0.4), (1, 0.4), (1, -0.4), (-1, -0.4)]) * half_width_m
         logo = lettering(made_up_word(rng), (256, 64))
@@ -103,7 +103,7 @@ def _paint_ice(rng: np.random.Generator, panorama: Panorama) -> None:
         angles = rng.uniform(0, 7) + rng.normal(0, 0.12) * np.arange(8)
         path_m = start_m + 0.3 * np.column_stack([np.cos(angles), np.sin(angles)]).cumsum(axis=0)
         stroke(picture, panorama.pixels(path_m), (*(ice + rng.uniform(-5, 8)), _BEHIND))
-    for marking in markings():
+    for marking in NHL.markings():
         colour = 0.8 * np.array(_PAINTS[marking.paint]) + 0.2 * ice  # paint lies under the ice
         fill(picture, panorama.pixels(marking.polygon_m), (*colour, _BEHIND))
     shade = rng.integers(0, 16, (9, 16, 1), np.uint8) * np.array([1, 1, 1, 0], np.uint8)
@@ -186,7 +186,7 @@ def _paint_crowd(
     )
     for row in range(_ROWS // 2) if near else reversed(range(_ROWS)):
         outward_m = 0.9 + row * _ROW_DEPTH_M
-        seats_m = boards(int((159 + 2 * np.pi * outward_m) / _SEAT_WIDTH_M), outward_m)
+        seats_m = NHL.boards(int((159 + 2 * np.pi * outward_m) / _SEAT_WIDTH_M), outward_m)
         seats_m = seats_m[_faces(seats_m, position_m) != near]
         seats_m += rng.normal(0, 0.07, seats_m.shape)
         head_m = 1.15 + row * _ROW_RISE_M + rng.normal(0, 0.06, len(seats_m))

@@ -7,7 +7,7 @@ import numpy as np
 
 from hockeymot.drawing.shapes import disc, stroke
 from hockeymot.rink.homography import project
-from hockeymot.rink.markings import GOAL_DEPTH_M, GOAL_HALF_WIDTH_M, GOAL_HEIGHT_M, GOAL_LINE_X_M
+from hockeymot.rink.markings import GOAL_DEPTH_M, GOAL_HALF_WIDTH_M, GOAL_HEIGHT_M, NHL
 from hockeymot.simulation import body, camera, sprites
 from hockeymot.simulation.arena import paint_arena
 from hockeymot.simulation.body import Joint
@@ -138,7 +138,7 @@ def _draw_net(
 def _net_mesh_m() -> np.ndarray:
     """(levels, cords, 3) knots of the right-hand net, from the ice up and from post to post."""
     rise, around = np.meshgrid(np.linspace(0, 1, 11), np.linspace(0, np.pi, 19), indexing="ij")
-    x = GOAL_LINE_X_M + GOAL_DEPTH_M * (1 - 0.55 * rise) * np.sqrt(np.abs(np.sin(around)))
+    x = NHL.goal_line_x_m + GOAL_DEPTH_M * (1 - 0.55 * rise) * np.sqrt(np.abs(np.sin(around)))
     return np.stack([x, GOAL_HALF_WIDTH_M * np.cos(around), GOAL_HEIGHT_M * rise], axis=-1)
 
 

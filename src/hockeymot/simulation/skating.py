@@ -7,14 +7,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hockeymot.rink.markings import GOAL_DEPTH_M, GOAL_LINE_X_M
+from hockeymot.rink.markings import GOAL_DEPTH_M, NHL
 from hockeymot.simulation.roster import IS_GOALIE, PEOPLE, Roster
 from hockeymot.simulation.signals import STEP_S, wander
 from hockeymot.simulation.tactics import Game, inside_boards
 
 BODY_RADIUS_M = 0.38
 _NET_RADIUS_M = 0.85
-_NETS = np.array([-1, 1]) * complex(GOAL_LINE_X_M + GOAL_DEPTH_M / 2)
+_NETS = np.array([-1, 1]) * complex(NHL.goal_line_x_m + GOAL_DEPTH_M / 2)
 _ARRIVAL_S = np.where(IS_GOALIE, 0.5, 0.92)  # how soon a skater means to reach a near target
 _REACTION_S = 0.45
 _GRIP_M_S2 = 7.0  # limits turning and stopping

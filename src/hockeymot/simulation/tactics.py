@@ -5,7 +5,7 @@ Points on the ice are complex numbers, x + iy in metres.
 
 import numpy as np
 
-from hockeymot.rink.markings import BLUE_LINE_X_M, GOAL_LINE_X_M, nearest_inside
+from hockeymot.rink.markings import NHL
 from hockeymot.simulation.roster import GOALIES, OFFICIALS, PEOPLE, SKATERS, TEAMS
 from hockeymot.simulation.signals import STEP_S
 
@@ -24,7 +24,7 @@ _DEFENDING_ZONE = np.array([-20, -13 + 5j, -13 - 5j, -24.5 + 2j, -24.5 - 2j])
 
 
 def inside_boards(points: np.ndarray, margin_m: float) -> np.ndarray:
-    return nearest_inside(points.view(float).reshape(-1, 2), margin_m).view(complex)[:, 0]
+    return NHL.nearest_inside(points.view(float).reshape(-1, 2), margin_m).view(complex)[:, 0]
 
 
 class Game:
@@ -71,7 +71,7 @@ class Game:
                 places[np.abs(positions[own] - ahead).argmin()] = ahead
             targets[own] = places
         if self._carrier is not None:
-            goal_x_m = _ATTACK_DIRECTION[self._attackers] * GOAL_LINE_X_M
+            goal_x_m = _ATTACK_DIRECTION[self._attackers] * NHL.goal_line_x_m
             targets[self._carrier] = complex(goal_x_m, self._lane_y_m) + 2 * whims[self._carrier]
         targets[GOALIES] = [_goalie_place(self.puck, -way) for way in _ATTACK_DIRECTION]
         targets[OFFICIALS] = _official_places(ahead.real) + 1.2 * whims[OFFICIALS]
@@ -85,15 +85,15 @@ class Game:
     def _play_puck(self, carrier: int, soon: np.ndarray) -> None:
         direction = _ATTACK_DIRECTION[self._attackers]
         depth_m, choice = direction * self.puck.real, self._rng.random()
-        if BLUE_LINE_X_M < depth_m < GOAL_LINE_X_M - 1 and choice < 0.35:  # a shot
-            self._send(complex(direction * GOAL_LINE_X_M, self._rng.normal(0, 1)), 26)
-        elif depth_m < BLUE_LINE_X_M and choice < 0.2:  # dumped into a corner
-            self._send(complex(direction * GOAL_LINE_X_M, self._rng.choice([-11, 11])), 20)
+        if NHL.blue_line_x_m < depth_m < NHL.goal_line_x_m - 1 and choice < 0.35:  # a shot
+            self._send(complex(direction * NHL.goal_line_x_m, self._rng.normal(0, 1)), 26)
+        elif depth_m < NHL.blue_line_x_m and choice < 0.2:  # dumped into a corner
+            self._send(complex(direction * NHL.goal_line_x_m, self._rng.choice([-11, 11])), 20)
         else:
             mates = np.flatnonzero(TEAMS[SKATERS] == self._attackers).tolist()
             mates.remove(carrier)
             # Outside the attacking zone, a pass mostly goes up the ice.
-            gains_m = direction * soon[mates].real * (depth_m < BLUE_LINE_X_M)
+            gains_m = direction * soon[mates].real * (depth_m < NHL.blue_line_x_m)
             receiver = mates[np.argmax(gains_m + self._rng.normal(0, 5, len(mates)))]
             self._send(soon[receiver], self._rng.uniform(10, 16))
 
@@ -110,7 +110,7 @@ class Game:
             outward_m_s = (self._puck_velocity / normal).real
             self._puck_velocity -= (1 + _BOARDS_RESTITUTION) * outward_m_s * normal
         end = np.sign(self.puck.real)
-        if abs(self.puck - end * (GOAL_LINE_X_M - 0.3)) < 1.2:  # every shot on goal is saved
+        if abs(self.puck - end * (NHL.goal_line_x_m - 0.3)) < 1.2:  # every shot on goal is saved
             rebound = -end * np.exp(1j * self._rng.uniform(-1.6, 1.6))
             self._send(self.puck + rebound, self._rng.uniform(3, 10))
 
@@ -122,15 +122,15 @@ def _formation(puck: complex, attacking: bool) -> np.ndarray:
     open_ice.real = open_ice.real.clip(-25, 25)
     zone = _ATTACKING_ZONE if attacking else _DEFENDING_ZONE
     depth_m = puck.real if attacking else -puck.real
-    settled = min(max((depth_m - BLUE_LINE_X_M + 2) / 6, 0), 1)
+    settled = min(max((depth_m - NHL.blue_line_x_m + 2) / 6, 0), 1)
     return open_ice + settled * (zone + 0.22 * (puck - zone) - open_ice)
 
 
 def _goalie_place(puck: complex, end: int) -> complex:
     """On the line from the goal to the puck, and against the post when the puck is behind."""
-    to_puck = puck - end * GOAL_LINE_X_M
+    to_puck = puck - end * NHL.goal_line_x_m
     out = 1.1 * to_puck / (abs(to_puck) + 1)
-    return complex(end * (GOAL_LINE_X_M - max(-end * out.real, 0.5)), out.imag)
+    return complex(end * (NHL.goal_line_x_m - max(-end * out.real, 0.5)), out.imag)
 
 
 def _official_places(puck_x_m: float) -> np.ndarray:
@@ -140,7 +140,7 @@ def _official_places(puck_x_m: float) -> np.ndarray:
         [
             complex(max(right_x_m, 0), 11 - 0.4 * max(right_x_m - 20, 0)),
             complex(min(left_x_m, 0), -11 + 0.4 * max(-left_x_m - 20, 0)),
-            complex(min(max(puck_x_m + 9, -2), BLUE_LINE_X_M), -12),
-            complex(max(min(puck_x_m - 9, 2), -BLUE_LINE_X_M), 12),
+            complex(min(max(puck_x_m + 9, -2), NHL.blue_line_x_m), -12),
+            complex(max(min(puck_x_m - 9, 2), -NHL.blue_line_x_m), 12),
         ]
     )
