@@ -30,11 +30,15 @@ Network = Callable[[dict[str, np.ndarray]], list[np.ndarray]]
 
 
 class Exportable(NamedTuple):
-    """A module, example arguments of its `forward` by name, and which of their axes vary."""
+    """A module, example arguments of its `forward` by name, and which of their axes vary.
+
+    `half` allows half precision on CUDA.
+    """
 
     module: torch.nn.Module
     example: Mapping[str, torch.Tensor]
     varying_axes: Mapping[str, tuple[int, ...]]
+    half: bool = False
 
 
 def resolve_device(device: Device) -> Literal["cpu", "cuda"]:
@@ -66,7 +70,8 @@ def load_network(
     `threads=0` uses every core.
     """
     if resolve_device(device) == "cuda":
-        return partial(run_in_torch, build().module.eval().cuda())
+        network = build()
+        return partial(run_in_torch, network.module.eval().cuda(), half=network.half)
     path = cache_folder("networks") / f"{fingerprint(key, Path(__file__))}.onnx"
     if not path.exists():
         log.info("Preparing a network. This happens once, and may take a minute.")
@@ -95,13 +100,16 @@ class LiveNetwork:
         return open_exported(self._model.SerializeToString())
 
 
-def run_in_torch(module: torch.nn.Module, inputs: dict[str, np.ndarray]) -> list[np.ndarray]:
+def run_in_torch(
+    module: torch.nn.Module, inputs: dict[str, np.ndarray], half: bool = False
+) -> list[np.ndarray]:
     import torch
 
     device = next(module.parameters()).device
-    with torch.inference_mode():
+    with torch.inference_mode(), torch.autocast(device.type, torch.float16, enabled=half):
         output = module(**{name: torch.tensor(x, device=device) for name, x in inputs.items()})
-    return [y.cpu().numpy() for y in (output if isinstance(output, tuple) else (output,))]
+    outputs = output if isinstance(output, tuple) else (output,)
+    return [(y.float() if y.dtype == torch.float16 else y).cpu().numpy() for y in outputs]
 
 
 def export(network: Exportable, optimize: bool = True) -> bytes:
