@@ -9,7 +9,7 @@ import numpy as np
 from hockeymot.errors import InputError
 from hockeymot.io.files import fingerprint
 
-_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff"}
+PICTURE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff"}
 
 
 class PictureFolder:
@@ -21,7 +21,7 @@ class PictureFolder:
         numbered: dict[int, Path] = {}
         for path in sorted(folder.iterdir()) if folder.is_dir() else []:
             number = re.search(r"\d+$", path.stem)
-            if number and path.suffix.lower() in _SUFFIXES and not path.name.startswith("."):
+            if number and path.suffix.lower() in PICTURE_SUFFIXES and not path.name.startswith("."):
                 other = numbered.setdefault(int(number[0]), path)
                 if other != path:
                     raise InputError(f"{path} and {other.name} have the same frame number")
@@ -30,7 +30,7 @@ class PictureFolder:
     @property
     def image_size(self) -> tuple[int, int]:
         if self._image_size is None:
-            height, width = _decode(self.files[min(self.files)]).shape[:2]
+            height, width = read_picture(self.files[min(self.files)]).shape[:2]
             self._image_size = width, height
         return self._image_size
 
@@ -48,18 +48,22 @@ class PictureFolder:
         return fingerprint(np.array(list(self.files)), *self.files.values())
 
     def _picture(self, path: Path) -> np.ndarray:
-        picture = _decode(path)
+        picture = read_picture(path)
         if picture.shape[1::-1] != self.image_size:
             sizes = ("x".join(map(str, size)) for size in (picture.shape[1::-1], self.image_size))
             raise InputError("{}: the picture is {}, but the clip is {}".format(path, *sizes))
         return picture
 
 
-def _decode(path: Path) -> np.ndarray:
+def read_picture(path: Path) -> np.ndarray:
+    """(height, width, 3) BGR, upright."""
     import cv2
 
     data = np.fromfile(path, np.uint8)
-    picture = cv2.imdecode(data, cv2.IMREAD_COLOR) if len(data) else None
+    try:
+        picture = cv2.imdecode(data, cv2.IMREAD_COLOR)
+    except cv2.error:  # an empty file, or a header that claims gigapixels
+        picture = None
     if picture is None:
         raise InputError(f"{path}: not a readable picture")
     return picture
