@@ -12,7 +12,6 @@ _BOX_NOISE = (0.0, 0.012, 0.04)  # beyond the detector's measured jitter
 _NEW_VELOCITY_VARIANCE = 2.0
 _GLIDE_S, _GROWTH_S = 2.0, 0.25  # how long a velocity lasts: the centre's, the size's
 _PAN_ACCELERATION, _PAN_WANDER, _PAN_S, _NEW_PAN_VARIANCE = 5.0, 0.02, 3.0, 9.0
-_KNOWN_CAMERA_VARIANCE = 0.002
 _MOST_VOTES = 96
 
 
@@ -49,26 +48,35 @@ def _warp(motion: np.ndarray, x: float, y: float) -> tuple[float, float]:
 
 
 @inner
+def _take_turn(scene: np.record, motion: np.ndarray) -> None:
+    """Put the camera's measured turn into `scene.pan`. The rest of it is what the players' own
+    motion has in common, which must still be followed."""
+    middle = _warp(motion, scene.picture[0] / 2, scene.picture[1] / 2)
+    for axis in range(2):
+        turn = (middle[axis] - scene.picture[axis] / 2) / scene.step_s
+        if scene.camera_known:
+            scene.pan[axis] += turn - scene.turn[axis]
+        elif scene.pan_covariance[2] >= _NEW_PAN_VARIANCE:  # nothing has been learned yet
+            scene.pan[axis] = turn
+        scene.turn[axis] = turn
+
+
+@inner
 def predict(tracks: np.ndarray, scene: np.record, motion: np.ndarray) -> None:
     """Move everything on by `scene.step_s`. `motion` is the camera's (3, 3) map, or empty."""
     step_s = scene.step_s
-    scene.camera_known = len(motion) > 0
-    if len(motion):
-        middle = _warp(motion, scene.picture[0] / 2, scene.picture[1] / 2)
-        for axis in range(2):
-            scene.shift[axis] = middle[axis] - scene.picture[axis] / 2
-            scene.pan[axis] = scene.shift[axis] / step_s
+    if not len(tracks):
         scene.pan_covariance[:] = 0.0
-        scene.pan_covariance[0] = _KNOWN_CAMERA_VARIANCE
+        scene.pan_covariance[2] = _NEW_PAN_VARIANCE
     else:
-        if not len(tracks):
-            scene.pan_covariance[:] = 0.0
-            scene.pan_covariance[2] = _NEW_PAN_VARIANCE
-        else:
-            _age(scene.pan_covariance, step_s, _PAN_ACCELERATION, _PAN_WANDER)
-        for axis in range(2):
-            scene.pan[axis] *= np.exp(-step_s / _PAN_S)
-            scene.shift[axis] = scene.pan[axis] * step_s
+        _age(scene.pan_covariance, step_s, _PAN_ACCELERATION, _PAN_WANDER)
+    if len(motion):
+        _take_turn(scene, motion)
+    scene.camera_known = len(motion) > 0
+    for axis in range(2):
+        turn = scene.turn[axis] if len(motion) else 0.0
+        scene.pan[axis] = turn + (scene.pan[axis] - turn) * np.exp(-step_s / _PAN_S)
+        scene.shift[axis] = scene.pan[axis] * step_s
 
     glide, growth = np.exp(-step_s / _GLIDE_S), np.exp(-step_s / _GROWTH_S)
     for i in range(len(tracks)):
@@ -82,8 +90,7 @@ def predict(tracks: np.ndarray, scene: np.record, motion: np.ndarray) -> None:
                 box[k, axis + 2] = max(grown, box[k, axis + 2] / 2, box[LAST, axis + 2] / 4)
                 velocity[k, axis] *= glide
                 velocity[k, axis + 2] *= growth
-                if not len(motion):
-                    box[k, axis] += scene.shift[axis]
+                box[k, axis] += scene.shift[axis] - scene.camera_known * scene.turn[axis] * step_s
             if len(motion):
                 x, y = _warp(motion, box[k, 0], box[k, 1])
                 beside_x, beside_y = _warp(motion, box[k, 0] + 1, box[k, 1])

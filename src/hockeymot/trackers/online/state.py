@@ -62,6 +62,7 @@ SCENE = np.dtype(
         ("pan", "f8", 2),  # pixels a second
         ("pan_covariance", "f8", 3),
         ("camera_known", "f8"),
+        ("turn", "f8", 2),  # the camera's part of `pan`, while that is known
         ("jitter", "f8"),  # the detector's, as a share of a box
         ("vote", "f8", 2),  # how far this frame's boxes are from where the pan put them
         ("shift", "f8", 2),  # the camera's whole move in this step
