@@ -9,7 +9,6 @@ at several, and the brackets give the encoder's speed-up over each.
 """
 
 import argparse
-import os
 import time
 from collections.abc import Callable
 from functools import partial
@@ -22,7 +21,7 @@ from tabulate import tabulate
 from torchvision.transforms.functional import normalize
 
 from hockeymot.appearance.crops import cut_crops, frames_with_boxes
-from hockeymot.appearance.encoder import Encoder
+from hockeymot.appearance.encoder import OSNetEncoder
 from hockeymot.appearance.osnet import ARCHITECTURES, Embedder
 from hockeymot.appearance.weights import TORCHREID_CROP_SIZE, OSNetWeights, load_osnet_weights
 from hockeymot.simulation.broadcast import simulate_clip
@@ -58,7 +57,7 @@ def cpu_seconds(work: Callable[[], object]) -> float:
 
 def compare(name: str, count: int, rounds: int) -> dict[str, object]:
     weights = read_weights(name)
-    encoder = Encoder(weights, "cpu", None)
+    encoder = OSNetEncoder(weights, "cpu", None)
     eager = Embedder.from_tensors(weights.tensors, name).osnet.eval()
     crops = player_crops(weights.crop_size, count)
     rgb = torch.from_numpy(crops[..., ::-1] / np.float32(255)).permute(0, 3, 1, 2).contiguous()
@@ -92,7 +91,6 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5, help="turns for each contestant")
     arguments = parser.parse_args()
     torch.set_num_threads(1)
-    os.environ["OMP_NUM_THREADS"] = "1"  # the encoder reads it when it opens its network
     rows = [compare(name, arguments.crops, arguments.rounds) for name in arguments.weights]
     print(tabulate(rows, "keys", "github", disable_numparse=True))
 

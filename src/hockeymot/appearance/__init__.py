@@ -1,1 +1,1 @@
-"""What players look like: OSNet vectors for boxes, cached on disk."""
+"""What players look like: their kits' colours, and vectors that tell them apart."""

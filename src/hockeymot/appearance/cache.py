@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from hockeymot.appearance.crops import cut_crops, frames_with_boxes
+from hockeymot.appearance.crops import frames_with_boxes
 from hockeymot.appearance.encoder import Encoder
 from hockeymot.clip import BoxTable, Clip
 from hockeymot.errors import InputError
@@ -16,7 +16,7 @@ CHUNK_BOXES = 2048  # an interrupted run loses at most this much work
 
 
 def embed_clip(encoder: Encoder, clip: Clip, table: BoxTable) -> np.ndarray:
-    """(len(table), 512) float32 unit vectors for these boxes in the clip's pictures.
+    """(len(table), encoder.size) float32 unit vectors for these boxes in the clip's pictures.
 
     Each chunk of rows is stored under a hash of the pictures, its frames, its boxes and the
     encoder. Only chunks that are not stored are computed, in one pass over their pictures.
@@ -39,8 +39,7 @@ def embed_clip(encoder: Encoder, clip: Clip, table: BoxTable) -> np.ndarray:
 
     wanted = table[np.concatenate([rows for rows, _ in missing])]
     crops = chain.from_iterable(
-        cut_crops(picture, boxes.xyxy, encoder.crop_size)
-        for _, picture, boxes in frames_with_boxes(clip, wanted)
+        encoder.cut(picture, boxes.xyxy) for _, picture, boxes in frames_with_boxes(clip, wanted)
     )
     with tqdm(
         desc=f"Appearance of {clip.name}",

@@ -1,0 +1,157 @@
+"""Each track's role and team, from the colours of all the tracks of a video and no labels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hockeymot.appearance.colours import GREYS, JERSEY, PALETTE_BGR, bands
+from hockeymot.detections import ROLES
+
+_SKATER, _GOALIE, _OFFICIAL = map(ROLES.index, ("skater", "goalie", "official"))
+
+# Tracks are compared by the Hellinger distance of their colours, with these weights on the bands.
+_BAND_WEIGHTS = np.array([0.7, 0.1, 0.2])
+_OFFICIAL_BAND_WEIGHTS = np.array([0.45, 0.25, 0.3])  # black trousers set an official apart
+_DISTANCE_PER_LOGIT = 0.05
+_USUAL_DISTANCE = 0.27  # of a track from its own kit, at most
+_LEAST_KITS_APART = 0.42  # one team's tracks can be split into two groups nearly this far apart
+_LEAST_LEAN = 0.04  # towards one kit, where 1 is all the way from the middle
+_LONGEST_VOTE_S = 8.0  # so that a goalie or a spectator who is always in view is not a team
+_MOST_SKATERS = 6
+_CREASE_FROM_M = 15.0  # nobody who stays nearer to centre ice is likely to be a goalie
+
+# Stripes blur to greys, over black trousers. Rows are the bands; columns run from black to white.
+_OFFICIAL_GREYS = np.array(
+    [[0.07, 0.26, 0.44, 0.12, 0.01], [0.42, 0.26, 0.13, 0.05, 0.01], [0.36, 0.2, 0.14, 0.14, 0.03]]
+)
+_OFFICIAL_COLOURS = np.pad(_OFFICIAL_GREYS, ((0, 0), (0, len(PALETTE_BGR) - GREYS)))
+_ROLES_UNSEEN = np.array([0.9, 0.0, 0.1])  # stands in for a detector that knows no roles
+_LIGHTNESS = PALETTE_BGR @ (0.114, 0.587, 0.299) / 255
+_PLAIN_KITS_BGR = np.array([[60, 60, 60], [240, 240, 240]], np.uint8)
+
+
+@dataclass(frozen=True, eq=False)
+class Teams:
+    """What T tracks are.
+
+    Attributes:
+        roles: (T,) index into `ROLES`.
+        teams: (T,) 0 for the darker kit, 1 for the lighter, -1 for officials and where unknown.
+        colours_bgr: (2, 3) uint8 main colours of the jerseys; dark grey or white for one not seen.
+    """
+
+    roles: np.ndarray
+    teams: np.ndarray
+    colours_bgr: np.ndarray
+
+
+def assign_teams(
+    colours: np.ndarray,
+    role_shares: np.ndarray,
+    weights: np.ndarray,
+    rink_x_m: np.ndarray,
+    shots: np.ndarray,
+    spans_s: np.ndarray,
+) -> Teams:
+    """Find the two kits among the tracks of a whole video, and who wears which.
+
+    Args:
+        colours: (T, D) each track's mean of `kit_colours`.
+        role_shares: (T, 3) its mean of the detector's probabilities of `ROLES`; NaN if it has none.
+        weights: (T,) seconds for which it was seen.
+        rink_x_m: (T,) its mean place along the rink; NaN where unknown.
+        shots: (T,) the number of its shot.
+        spans_s: (T, 2) its first and last time.
+    """
+    shares = bands(np.asarray(colours, np.float64))
+    looks = np.sqrt(shares)
+    votes = np.where(np.isfinite(role_shares), role_shares, _ROLES_UNSEEN)
+    says = weights.clip(1e-3, _LONGEST_VOTE_S)
+    goalie = votes[:, _GOALIE] > votes[:, _SKATER] * np.where(abs(rink_x_m) < _CREASE_FROM_M, 9, 1)
+    voted = votes[:, _OFFICIAL].clip(0.02, 0.98)
+    voted_logit = np.log(voted / (1 - voted))
+
+    to_official = _distances(looks, np.sqrt(_OFFICIAL_COLOURS)[None], _OFFICIAL_BAND_WEIGHTS)[:, 0]
+    official = voted_logit + (0.45 - to_official).clip(max=0.2) / _DISTANCE_PER_LOGIT > 0
+    for _ in range(2):
+        skater = ~official & ~goalie
+        models = skater if skater.any() else ~official
+        if not models.any():
+            return Teams(np.full(len(looks), _OFFICIAL), np.full(len(looks), -1), _PLAIN_KITS_BGR)
+        crowded = _mean_count(spans_s[skater], weights[skater]) > _MOST_SKATERS
+        kits = _find_kits(looks[models], says[models], crowded)
+        to_kit = _distances(looks, kits, _OFFICIAL_BAND_WEIGHTS).min(axis=1)
+        # A lone track is the middle of its own kit, which is no evidence that he is a player.
+        nearer = to_kit.clip(_USUAL_DISTANCE) - (to_official - 0.1).clip(_USUAL_DISTANCE)
+        official = voted_logit + nearer / _DISTANCE_PER_LOGIT > 0
+
+    jerseys = kits[:, JERSEY] ** 2
+    jerseys /= jerseys.sum(axis=1, keepdims=True)
+    lightness = jerseys @ _LIGHTNESS
+    names = lightness.argsort().argsort() if len(kits) == 2 else (lightness > 0.48).astype(int)
+    teams = np.full(len(looks), names[0])
+    if len(kits) == 2:
+        lean = _lean(looks, kits, _BAND_WEIGHTS)
+        goalies = np.flatnonzero(goalie & ~official)
+        by_jersey = _lean(looks[goalies], kits, np.eye(3)[JERSEY])  # his pads are any colour
+        lean[goalies] = _pool_by_end(by_jersey, says[goalies], rink_x_m[goalies], shots[goalies])
+        teams = np.where(abs(lean) < _LEAST_LEAN, -1, names[(lean > 0).astype(int)])
+    colours_bgr = _PLAIN_KITS_BGR.copy()
+    colours_bgr[names] = [_main_colour(jersey) for jersey in jerseys]
+    roles = np.select([official, goalie], [_OFFICIAL, _GOALIE], _SKATER)
+    return Teams(roles, np.where(official, -1, teams), colours_bgr)
+
+
+def _distances(looks: np.ndarray, kits: np.ndarray, band_weights: np.ndarray) -> np.ndarray:
+    """(T, K) between (T, 3, palette) and (K, 3, palette) square roots of shares."""
+    return np.sqrt(((looks[:, None] - kits) ** 2).sum(axis=3) @ band_weights)
+
+
+def _lean(looks: np.ndarray, kits: np.ndarray, band_weights: np.ndarray) -> np.ndarray:
+    """(T,) places on the line from the first kit, at -1, to the second, at 1."""
+    first, second = _distances(looks, kits, band_weights).T
+    return (first**2 - second**2) / (_distances(kits, kits, band_weights)[0, 1] ** 2 + 1e-9)
+
+
+def _find_kits(looks: np.ndarray, says: np.ndarray, crowded: bool) -> np.ndarray:
+    """(2, 3, palette) by weighted 2-means, or (1, 3, palette) if one team is all there is."""
+    together = np.average(looks, 0, says)[None]
+    offsets = ((looks - together) * np.sqrt(_BAND_WEIGHTS)[:, None]).reshape(len(looks), -1)
+    axes = np.linalg.eigh(offsets.T * says @ offsets).eigenvectors[:, -2:]
+    best, least_cost = together, np.inf
+    for second in (offsets @ axes > 0).T:
+        for _ in range(10):
+            if second.all() or not second.any():
+                break
+            kits = np.array([np.average(looks, 0, says * side) for side in (~second, second)])
+            distances = _distances(looks, kits, _BAND_WEIGHTS)
+            second = distances[:, 1] < distances[:, 0]
+            if (cost := says @ distances.min(axis=1)) < least_cost:
+                best, least_cost = kits, cost
+    apart = _distances(best, best, _BAND_WEIGHTS).max()
+    return best if crowded or apart >= _LEAST_KITS_APART else together
+
+
+def _mean_count(spans_s: np.ndarray, seen_s: np.ndarray) -> float:
+    """How many of these tracks are in view at once, over the time when any is."""
+    starts, stops = spans_s[spans_s[:, 0].argsort()].T
+    covered_until = np.maximum.accumulate(np.append(-np.inf, stops))[:-1]
+    covered_s = (stops - np.maximum(starts, covered_until)).clip(0).sum()
+    return float(seen_s.sum() / (covered_s + 0.5))
+
+
+def _pool_by_end(
+    lean: np.ndarray, says: np.ndarray, rink_x_m: np.ndarray, shots: np.ndarray
+) -> np.ndarray:
+    """Goalies' leans, made to agree: within a shot, each end of the rink belongs to one team."""
+    end = np.where(abs(rink_x_m) >= _CREASE_FROM_M, np.sign(rink_x_m), 0)
+    shot = np.unique(shots, return_inverse=True)[1]
+    right = np.bincount(shot, end * says * lean) / (np.bincount(shot, abs(end) * says) + 1e-9)
+    return np.where(end != 0, end * right[shot], lean)
+
+
+def _main_colour(jersey: np.ndarray) -> np.ndarray:
+    """The BGR colour that a viewer would name. Trim and blur spread a white jersey over greys."""
+    if jersey[GREYS:].sum() < 0.4:
+        return _PLAIN_KITS_BGR[int(jersey @ _LIGHTNESS > 0.48)]
+    return np.average(PALETTE_BGR[GREYS:], 0, jersey[GREYS:] ** 3).round()
