@@ -10,7 +10,7 @@ import numpy as np
 
 from hockeymot.errors import InputError
 from hockeymot.io.mot import read_frames
-from hockeymot.io.tables import Table, _cells, _separator, read_table
+from hockeymot.io.tables import Table, _cells, _separator, read_table, read_text
 from hockeymot.limits import LARGEST_SIDE_PX
 from hockeymot.rink.homography import FARTHEST_M, project
 from hockeymot.rink.markings import FOOT_M, GOAL_HALF_WIDTH_M, Rink
@@ -60,6 +60,10 @@ def read_landmarks(path: Path, rink: Rink) -> dict[int, np.ndarray]:
     frame, name, x_px, y_px, x_m, y_m = (table.find([c.replace("_", "")]) for c in COLUMNS)
     if frame is None or x_px is None or y_px is None:
         raise InputError(f"{path}: it needs the header {','.join(COLUMNS)}")
+    # A row this short, with one bad cell, passes for a title if it comes first.
+    for line, text in enumerate(read_text(path).splitlines()[: table.lines[0] - 1], 1):
+        if re.match(r'"?\d+"?[,;\t]', text):
+            raise InputError(f"{path}, line {line}: x_px and y_px must be numbers: {text[:80]!r}")
     frames = read_frames(table, None)
     pixels = np.column_stack([table.column(x_px, "x_px"), table.column(y_px, "y_px")])
     outside = (pixels < 0) | (pixels > LARGEST_SIDE_PX)
