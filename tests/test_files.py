@@ -10,6 +10,8 @@ from hockeymot.io.homographies import read_homographies, write_homographies
 from hockeymot.io.mot import FileFormat, MotReader, write_mot
 from hockeymot.io.track_table import write_track_table
 from hockeymot.rink.homography import camera_motions, project, rink_positions
+from hockeymot.rink.markings import NHL
+from hockeymot.tracked import Timeline, Tracked
 
 CLEAN = "1,-1,100.5,200,40,90,0.9,-1,-1,-1\n2,-1,104,201,40,90,0.8,-1,-1,-1\n"
 READER = MotReader((1280, 720), length=10)
@@ -202,7 +204,7 @@ def test_both_outputs_read_back_as_results(tmp_path):
     )
     tracks = BoxTable(np.array([1, 3]), boxes)
     write_mot(tmp_path / "a.txt", tracks)
-    write_track_table(tmp_path / "a.csv", tracks, fps=20)
+    write_track_table(tmp_path / "a.csv", Tracked("a", Timeline.steady(3, fps=20), tracks, NHL))
     assert (tmp_path / "a.csv").read_text().splitlines() == [
         "frame,time_s,track_id,x,y,w,h,score,role,team,rink_x_m,rink_y_m,filled,shot",
         "1,0.0000,7,1.50,2.00,40.00,90.00,0.500,goalie,,3.00,-4.00,0,1",

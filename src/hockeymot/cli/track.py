@@ -1,94 +1,160 @@
 """`hockeymot track`."""
 
-import mimetypes
+from __future__ import annotations
+
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from hockeymot.cli.config import Call
 from hockeymot.cli.datasets import read_options
+from hockeymot.cli.inputs import for_each, open_inputs, read_span_s, refuse_damage
 from hockeymot.cli.outputs import claim_outputs
-from hockeymot.cli.tracking import log_plans, read_request, render
-from hockeymot.clip import Clip
+from hockeymot.cli.tracking import as_tracked, backdrop, log_setups, read_request
+from hockeymot.clip import BoxTable, Clip
+from hockeymot.corrections import Corrections, apply_corrections
 from hockeymot.cues import require_pictures
-from hockeymot.data.sequences import ReadOptions, read_detection_file, read_sequence, sequences_in
+from hockeymot.data.sequences import ReadOptions, read_detection_file, read_sequence
 from hockeymot.errors import InputError
+from hockeymot.footage.frames import Footage
+from hockeymot.footage.sources import VIDEO_SUFFIXES, clip_footage, is_footage, open_footage
+from hockeymot.io.corrections import read_corrections
 from hockeymot.io.files import write_text
 from hockeymot.io.mot import write_mot
+from hockeymot.io.summary_table import write_summary
 from hockeymot.io.track_table import format_review, write_track_table
-from hockeymot.pipeline import Plan, plan
-from hockeymot.rink.homography import rink_positions
+from hockeymot.pipeline import Outcome, Plan, Request, Setup, plan
+from hockeymot.rink.markings import RINKS, Rink, RinkName
+
+_TABLES = (".txt", ".csv", ".summary.csv")
+_REVIEW, _HEAT, _VIDEO = ".review.csv", ".heat.png", ".mp4"
 
 
 @dataclass(frozen=True)
-class _Video:
+class _Choices:
+    rink: RinkName
     render: bool | None
+    lines: bool
+    corrections: Path | None
+
+
+class _Job(NamedTuple):
+    """One input, checked and ready. `footage` is what to draw on, if a video is wanted."""
+
+    name: str
+    setup: Setup
+    run: Callable[[], Outcome]
+    footage: Footage | None
+    on_rink: bool
+
+    def file_names(self) -> list[str]:
+        suffixes = [*_TABLES, *[_REVIEW] * (self.setup.request.tracker == "offline")]
+        suffixes += [_HEAT] * self.on_rink + [_VIDEO] * (self.footage is not None)
+        return [self.name + suffix for suffix in suffixes]
 
 
 def run(call: Call) -> None:
-    if not call.inputs:
-        raise InputError("give what to track: hockeymot track INPUT... out=DIR")
-    request, options = read_request(call), read_options(call)
-    if request.source == "auto":
-        request = replace(request, source="file")
-    clips: dict[str, tuple[Path, Clip]] = {}
-    for path in (path for given in call.inputs for path in _clip_paths(given)):
-        clip = _read(path, options, with_labels=request.source == "labels")
-        if other := clips.get(clip.name.casefold()):
-            raise InputError(f"{other[0]} and {path} would both be written as {clip.name}")
-        clips[clip.name.casefold()] = path, clip
-    plans = [plan(clip, request) for _, clip in clips.values()]
-    wanted = call.top(_Video).render
-    files = {p: _file_names(p, wanted) for p in plans}
-    reads = [path / part for path, _ in clips.values() for part in ("", "gt/gt.txt", "det/det.txt")]
-    reads += [options.detections / f"{p.clip.name}.txt" for p in plans if options.detections]
-    optional = [p.clip.name + suffix for p in plans for suffix in (".mp4", ".review.csv")]
-    out = claim_outputs(call, [name for names in files.values() for name in names], reads, optional)
-    log_plans(plans)
-    for planned, names in files.items():
-        _track(planned, out, names)
+    choices, request, options = call.top(_Choices), read_request(call), read_options(call)
+    inputs = open_inputs(call, partial(_open, request, options), VIDEO_SUFFIXES)
+    corrections = choices.corrections and read_corrections(choices.corrections)
+    if corrections and len(inputs) > 1:
+        raise InputError("corrections= belongs to one input, but several are given")
+    jobs = _jobs(call, inputs, request, options, choices)
+    reads = [path / part for path in inputs for part in ("", "gt/gt.txt", "det/det.txt")]
+    reads += [options.detections / f"{job.name}.txt" for job in jobs if options.detections]
+    names = [name for job in jobs for name in job.file_names()]
+    optional = [job.name + suffix for job in jobs for suffix in (_REVIEW, _HEAT, _VIDEO)]
+    out = claim_outputs(call, names, reads, optional)
+    log_setups([job.setup for job in jobs])
+    for_each(jobs, partial(_track, out, corrections, choices.lines))
 
 
-def _clip_paths(given: Path) -> list[Path]:
-    if not given.exists():
-        raise InputError(f"{given}: no such file or folder")
-    if given.is_file():
-        return [given]
-    if not (folders := sequences_in(given)):
-        raise InputError(
-            f"{given}: no sequence (with seqinfo.ini or det/det.txt) is in this folder"
-        )
-    return folders
-
-
-def _read(path: Path, options: ReadOptions, with_labels: bool) -> Clip:
+def _open(request: Request, options: ReadOptions, path: Path) -> Clip | Footage:
+    """A clip if it has the boxes to track, and footage if they must be found."""
+    if is_footage(path):
+        if request.source == "labels" or (request.source == "file" and not options.detections):
+            raise InputError(f"{path} has no {request.source}; give its boxes as detector=FILE")
+        return open_footage(path)
     if path.is_dir():
-        return read_sequence(path, options, with_labels=with_labels)
-    if (mimetypes.guess_type(path)[0] or "").startswith("video/"):
-        raise InputError(f"{path}: there is no detector for videos; give a detection file")
-    return read_detection_file(path, options)
+        clip = read_sequence(path, options, with_labels=request.source == "labels")
+    else:
+        clip = read_detection_file(path, options)
+    undetected = request.source == "auto" and clip.detections is None and clip.pictures
+    return clip_footage(clip) if undetected or request.source == "detector" else clip
 
 
-def _file_names(planned: Plan, render_video: bool | None) -> list[str]:
-    clip = planned.clip
-    suffixes = [".txt", ".csv"] + [".review.csv"] * (planned.request.tracker == "offline")
-    if clip.pictures is not None if render_video is None else render_video:
-        require_pictures(clip)
-        suffixes.append(".mp4")
-    return [clip.name + suffix for suffix in suffixes]
+def _jobs(
+    call: Call,
+    inputs: dict[Path, Clip | Footage],
+    request: Request,
+    options: ReadOptions,
+    choices: _Choices,
+) -> list[_Job]:
+    rink, jobs = RINKS[choices.rink], []
+    for clip in (one for one in inputs.values() if isinstance(one, Clip)):
+        if call.settings["landmarks"]:
+            raise InputError(f"{clip.name}: landmarks= needs detections=detector")
+        drawn = clip.pictures is not None if choices.render is None else choices.render
+        if drawn:
+            require_pictures(clip)
+        frames = _frames_between(clip, *read_span_s(call))
+        planned = plan(_with_boxes_in(clip, frames), request)
+        footage = backdrop(clip) if drawn and clip.length else None
+        work = partial(_track_clip, planned, frames, rink)
+        jobs.append(_Job(clip.name, planned.setup, work, footage, clip.homographies is not None))
+    if sources := {path: one for path, one in inputs.items() if not isinstance(one, Clip)}:
+        from hockeymot.cli.footage import footage_jobs  # loads OpenCV and the networks' code
+
+        for job in footage_jobs(call, sources, request, options, rink):
+            footage = None if choices.render is False else job.footage
+            jobs.append(_Job(job.footage.name, job.setup, job.run, footage, True))
+    return jobs
 
 
-def _track(planned: Plan, out: Path, names: list[str]) -> None:
-    clip, tracker = planned.clip, planned.tracker()
-    tracks = planned.track(tracker)
-    if clip.homographies is not None:
-        tracks = tracks.replace(rink_xy=rink_positions(tracks, clip.homographies))
-    write_mot(out / f"{clip.name}.txt", tracks)
-    write_track_table(out / f"{clip.name}.csv", tracks, clip.fps)
-    if (name := f"{clip.name}.review.csv") in names:
-        write_text(out / name, format_review(tracker.doubtful_links))
-    if (name := f"{clip.name}.mp4") in names:
-        render(out / name, clip, tracks)
-    count = len(np.unique(tracks.boxes.track_ids)) if tracks.boxes.track_ids is not None else 0
-    print(f"{clip.name}: {count} tracks in {out / clip.name}.txt")
+def _frames_between(clip: Clip, start_s: float, end_s: float) -> range:
+    frames = range(*np.searchsorted(np.arange(clip.length) / clip.fps, [start_s, end_s]) + 1)
+    if start_s and not frames:
+        raise InputError(f"{clip.name} is {clip.length / clip.fps:.1f} s long; check start=")
+    return frames
+
+
+def _rows_in(table: BoxTable, frames: range) -> BoxTable:
+    return table[slice(*np.searchsorted(table.frames, [frames.start, frames.stop]))]
+
+
+def _with_boxes_in(clip: Clip, frames: range) -> Clip:
+    labels, found = (t and _rows_in(t, frames) for t in (clip.labels, clip.detections))
+    return replace(clip, labels=labels, detections=found)
+
+
+def _track_clip(planned: Plan, frames: range, rink: Rink) -> Outcome:
+    tracks, doubts = planned.track()
+    tracked = as_tracked(planned.clip, _rows_in(tracks, frames), rink)
+    return Outcome(replace(tracked, timeline=tracked.timeline.part(frames)), doubts)
+
+
+def _track(out: Path, corrections: Corrections | None, lines: bool, job: _Job) -> None:
+    tracked, doubts, damage = job.run()
+    if corrections:
+        tracked = apply_corrections(tracked, corrections)
+    wanted = {name.removeprefix(job.name): out / name for name in job.file_names()}
+    write_mot(wanted[".txt"], tracked.tracks)
+    write_track_table(wanted[".csv"], tracked)
+    write_summary(wanted[".summary.csv"], tracked)
+    if _REVIEW in wanted:
+        write_text(wanted[_REVIEW], format_review(doubts))
+    if _HEAT in wanted:
+        from hockeymot.drawing.heat_maps import write_heat_maps
+
+        write_heat_maps(wanted[_HEAT], tracked)
+    if job.footage:
+        from hockeymot.drawing.overlay import write_annotated
+
+        write_annotated(wanted[_VIDEO], job.footage, tracked, lines)
+    ids = tracked.tracks.boxes.track_ids
+    print(f"{job.name}: {0 if ids is None else len(np.unique(ids))} tracks in {wanted['.txt']}")
+    refuse_damage(job.name, damage)

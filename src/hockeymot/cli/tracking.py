@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,15 +14,26 @@ from hockeymot.checkpoints import Cue
 from hockeymot.cli.config import Call
 from hockeymot.clip import BoxTable, Clip
 from hockeymot.cues import Source
-from hockeymot.pipeline import Plan, Request
+from hockeymot.footage.frames import Footage
+from hockeymot.footage.sources import clip_footage
+from hockeymot.pipeline import Request, Setup
+from hockeymot.rink.homography import rink_positions
+from hockeymot.rink.markings import NHL, Rink
 from hockeymot.runtime import Device, resolve_device
 from hockeymot.settings import Count
+from hockeymot.tracked import Timeline, Tracked
 from hockeymot.trackers.loading import tracker_settings
 
 if TYPE_CHECKING:
     from hockeymot.appearance.encoder import Encoder
 
 log = logging.getLogger(__name__)
+
+_BOXES = {
+    "labels": "the labelled boxes",
+    "file": "detections from file",
+    "detector": "the detector's boxes",
+}
 
 
 @dataclass(frozen=True)
@@ -52,13 +63,14 @@ def read_request(call: Call) -> Request:
 
         return load_encoder(appearance.weights, choices.device, appearance.batch_size)
 
+    chose_detector = "detector" in call.overrides
     settings = tracker_settings(name, values)
     return Request(
         name,
         settings,
         choices.checkpoint,
         choices.cues,
-        choices.detections,
+        "detector" if chose_detector and choices.detections == "auto" else choices.detections,
         choices.device,
         encoder,
     )
@@ -67,28 +79,30 @@ def read_request(call: Call) -> Request:
 def describe_input(
     tracker: str, source: str, cues: Collection[Cue], switched_off: Mapping[Cue, str]
 ) -> str:
-    boxes = "the labelled boxes" if source == "labels" else "detections from file"
-    text = f"{boxes}, with {' and '.join(cues) or 'no other cue'}"
+    text = f"{_BOXES[source]}, with {' and '.join(cues) or 'no other cue'}"
     text += "".join(f"; {cue} is off ({why})" for cue, why in switched_off.items())
     if tracker == "paper" and "rink" in switched_off:
         text += "; image positions stand in for rink positions"
     return text
 
 
-def log_plans(plans: Sequence[Plan]) -> None:
+def log_setups(setups: Sequence[Setup]) -> None:
     lines = Counter(
-        describe_input(p.request.tracker, p.source, p.cues, p.switched_off) for p in plans
+        describe_input(s.request.tracker, s.source, s.cues, s.switched_off) for s in setups
     )
     for line, clips in lines.items():
-        log.info("tracker=%s on %d clip(s): %s.", plans[0].request.tracker, clips, line)
+        log.info("tracker=%s on %d clip(s): %s.", setups[0].request.tracker, clips, line)
 
 
-def render(path: Path, clip: Clip, tracks: BoxTable) -> None:
-    from tqdm import tqdm
+def as_tracked(clip: Clip, tracks: BoxTable, rink: Rink = NHL) -> Tracked:
+    if clip.homographies is not None:
+        tracks = tracks.replace(rink_xy=rink_positions(tracks, clip.homographies))
+    timeline = Timeline.steady(clip.length, clip.fps, clip.homographies)
+    return Tracked(clip.name, timeline, tracks, rink)
 
-    from hockeymot.drawing.overlay import annotate
-    from hockeymot.io.video import write_video
 
-    if clip.length:
-        pictures = tqdm(annotate(clip, tracks), path.name, clip.length, leave=False, unit="frame")
-        write_video(path, pictures, clip.fps)
+def backdrop(clip: Clip) -> Footage:
+    """What to draw a clip's tracks on: its pictures, or plain ones."""
+    from hockeymot.drawing.overlay import Backdrop
+
+    return clip_footage(replace(clip, pictures=clip.pictures or Backdrop(clip.image_size)))

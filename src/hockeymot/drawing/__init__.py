@@ -1,1 +1,1 @@
-"""Pictures for people to look at: the tracking overlay and the rink map."""
+"""Pictures for people to look at: the annotated video and the heat maps."""

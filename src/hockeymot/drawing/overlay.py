@@ -1,95 +1,182 @@
-"""Tracks drawn over a clip: boxes, ids, trails and a rink map."""
+"""The annotated video: everyone marked in their team's colour, a rink map, and a clock."""
 
-import colorsys
-from collections.abc import Iterator
-from itertools import repeat
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
-import cv2
 import numpy as np
+from tqdm import tqdm
 
 from hockeymot.boxes import footpoints
-from hockeymot.clip import BoxTable, Clip
-from hockeymot.detections import Detections
+from hockeymot.detections import ROLES
+from hockeymot.drawing.colours import BLACK, GREY, officials_colour, team_colours, track_colour
+from hockeymot.drawing.markers import TRAIL_S, Look, Markers
 from hockeymot.drawing.rink_map import RinkMap
-from hockeymot.drawing.trails import Trails
+from hockeymot.drawing.sprites import tag
+from hockeymot.drawing.view import View
 from hockeymot.errors import InputError
-from hockeymot.rink.homography import camera_motions, rink_positions
+from hockeymot.footage.frames import Footage
+from hockeymot.io.video import write_video
+from hockeymot.summary import smooth_motion, track_ids_of
+from hockeymot.tracked import Tracked
 
-_BACKGROUND = 232
-_FILLED_OPACITY = 0.4
-_GOLDEN_RATIO = (5**0.5 - 1) / 2
-_FONT = cv2.FONT_HERSHEY_SIMPLEX
+# As shares of the picture's height, and the least that can be read.
+_TEXT_SHARE, _LEAST_TEXT_PX = 0.02, 9
+_MAP_WIDTH_SHARE, _LEAST_MAP_WIDTH_PX = 0.44, 112
+_LONGEST_LABEL = 24
+_BACKDROP_GREY = 232
+_ROLE_MARKS = {"goalie": "G ", "official": "Ref "}
 
 
-def annotate(clip: Clip, tracks: BoxTable) -> Iterator[np.ndarray]:
-    """Every frame of the clip as a (height, width, 3) BGR picture with the tracks drawn on it.
+@dataclass(frozen=True)
+class Backdrop:
+    """Plain `Pictures` to draw on, for a clip that has none."""
 
-    With homographies, trails stay on the ice as the camera moves, and a map shows `rink_xy`, or
-    the projected footpoints if the tracks have none.
+    image_size: tuple[int, int]
+
+    def read(self, frames: Sequence[int]) -> Iterator[np.ndarray]:
+        plain = np.full((*self.image_size[::-1], 3), _BACKDROP_GREY, np.uint8)
+        return (plain for _ in frames)
+
+    def fingerprint(self) -> str:
+        return repr(self)
+
+
+def write_annotated(path: Path, footage: Footage, tracked: Tracked, lines: bool = False) -> None:
+    """Write `annotate`'s pictures as H.264, at their own times counted from the first."""
+    times_s = tracked.timeline.times_s
+    pictures = annotate(footage, tracked, lines)
+    with tqdm(pictures, path.name, len(times_s), leave=False, unit="frame") as progress:
+        write_video(path, progress, footage.fps, times_s, footage.pixel_aspect)
+
+
+def annotate(footage: Footage, tracked: Tracked, lines: bool = False) -> Iterator[np.ndarray]:
+    """The timeline's frames as (height, width, 3) BGR source pictures with the tracks drawn on.
+
+    With `lines`, the rink's markings are drawn too, where each frame's homography puts them.
     """
-    if tracks.boxes.track_ids is None and len(tracks):
-        raise InputError("only tracks can be drawn, and these boxes have no track_ids")
-    width, height = clip.image_size
-    pictures = (
-        repeat(np.full((height, width, 3), _BACKGROUND, np.uint8), clip.length)
-        if clip.pictures is None
-        else clip.pictures.read(range(1, clip.length + 1))
+    timeline = tracked.timeline
+    if not len(timeline):
+        return
+    painter, row = _Painter(footage, tracked, lines), 0
+    for frame in footage.frames(start_s=max(timeline.times_s[0] - 0.5 / footage.fps, 0)):
+        if frame.number == timeline.first_frame + row:
+            picture = frame.picture().copy()
+            painter.paint(picture, row)
+            yield picture
+            row += 1
+            if row == len(timeline):
+                return
+    raise InputError(
+        f"{footage.name}: frame {timeline.first_frame + row} was tracked, but cannot be read now"
+        + (f" ({footage.damage})" if footage.damage else "")
     )
-    rink_map, motions = None, None
-    if clip.homographies is not None:
-        rink_map, motions = RinkMap(clip.image_size), camera_motions(clip.homographies)
-        if tracks.boxes.rink_xy is None:
-            tracks = tracks[tracks.frames <= clip.length]
-            tracks = tracks.replace(rink_xy=rink_positions(tracks, clip.homographies))
-    scale = max(height / 720, 0.6)  # of lines and text, which must stay legible when small
-    trails = Trails()
-    for index, (source, boxes) in enumerate(
-        zip(pictures, tracks.by_frame(clip.length), strict=True)
-    ):
-        picture = source.copy()
-        ids = np.empty(0, np.int64) if boxes.track_ids is None else boxes.track_ids
-        motion = None if motions is None else motions[index]
-        trails.advance(footpoints(boxes.xyxy), ids, index / clip.fps, motion)
-        trails.draw(picture, track_colour, 3 * scale)
-        _draw_boxes(picture, boxes, ids, scale)
-        if rink_map is not None and boxes.rink_xy is not None:
-            rink_map.draw(
-                picture, boxes.rink_xy, [track_colour(track_id) for track_id in ids.tolist()]
-            )
-        yield picture
 
 
-def track_colour(track_id: int) -> tuple[int, int, int]:
-    """A BGR colour that stands out on ice. Close ids get distant hues."""
-    value = (0.86, 0.62)[track_id // 5 % 2]  # ids five apart have the most alike hues
-    red, green, blue = colorsys.hsv_to_rgb(track_id * _GOLDEN_RATIO % 1, 0.9, value)
-    return round(255 * blue), round(255 * green), round(255 * red)
+class _Painter:
+    def __init__(self, footage: Footage, tracked: Tracked, lines: bool) -> None:
+        self._tracked, self._lines = tracked, lines
+        self._image_size, self._pixel_aspect = footage.image_size, footage.pixel_aspect
+        self._track_ids = track_ids_of(tracked)
+        self._rink_xy_m = smooth_motion(tracked).rink_xy_m
+        timeline, teams = tracked.timeline, tracked.tracks.boxes.teams
+        frames = timeline.first_frame + np.arange(len(timeline) + 1)
+        self._bounds = np.searchsorted(tracked.tracks.frames, frames)
 
+        # An upright video is treated as the 4:3 picture of its width.
+        height_px = min(footage.image_size[1], 0.75 * footage.image_size[0] * footage.pixel_aspect)
+        self._text_px = max(round(_TEXT_SHARE * height_px), _LEAST_TEXT_PX)
+        self._markers = Markers(self._text_px, footage.pixel_aspect)
+        self._map = None
+        if timeline.homographies is not None:
+            width_px = max(round(_MAP_WIDTH_SHARE * height_px), _LEAST_MAP_WIDTH_PX)
+            self._map = RinkMap(tracked.rink, width_px, self._text_px)
+        self._team_colours = team_colours(tracked.kit_colours)
+        self._officials_colour = officials_colour(self._team_colours)
+        self._has_teams = teams is not None and bool((teams >= 0).any())
+        self._legend = [
+            tag(f"Team {team}", self._text_px, colour).for_pixel_aspect(footage.pixel_aspect)
+            for team, colour in enumerate(self._team_colours)
+            if self._has_teams
+        ]
 
-def _draw_boxes(picture: np.ndarray, boxes: Detections, ids: np.ndarray, scale: float) -> None:
-    size = np.array(picture.shape[1::-1])
-    in_picture = ((boxes.xyxy[:, 2:] >= 0) & (boxes.xyxy[:, :2] <= size)).all(axis=1)
-    filled = np.zeros(len(boxes), bool) if boxes.source_index is None else boxes.source_index < 0
-    corners = np.rint(boxes.xyxy.clip(0, np.tile(size - 1, 2))).astype(int)
-    if (filled & in_picture).any():
-        layer = picture.copy()
-        _draw_tagged(layer, corners[filled & in_picture], ids[filled & in_picture], scale)
-        cv2.addWeighted(layer, _FILLED_OPACITY, picture, 1 - _FILLED_OPACITY, 0, dst=picture)
-    _draw_tagged(picture, corners[~filled & in_picture], ids[~filled & in_picture], scale)
+    def paint(self, picture: np.ndarray, row: int) -> None:
+        """Draw on the picture of this row of the timeline."""
+        view = self._view(row)
+        if view and self._lines:
+            view.draw_lines(picture, self._tracked.rink, max(self._text_px // 14, 1))
+        people = np.arange(self._bounds[row], self._bounds[row + 1])
+        xyxy = self._tracked.tracks.boxes.xyxy[people]
+        in_picture = ((xyxy[:, 2:] >= 0) & (xyxy[:, :2] <= self._image_size)).all(axis=1)
+        far_to_near = np.flatnonzero(in_picture)[np.argsort(xyxy[in_picture, 3])]
+        people, boxes = people[far_to_near], xyxy[far_to_near].tolist()
+        looks = [self._look(person) for person in people]
 
+        track_ids, points = self._recent_footpoints(row, view)
+        for person, look in zip(people, looks, strict=True):
+            if look.role != "official":
+                path = points[track_ids == self._track_ids[person]]
+                self._markers.draw_trail(picture, path, look)
+        for draw in (self._markers.draw_ring, self._markers.draw_tag):
+            for box, look in zip(boxes, looks, strict=True):
+                draw(picture, box, look)
 
-def _draw_tagged(picture: np.ndarray, corners: np.ndarray, ids: np.ndarray, scale: float) -> None:
-    """All the boxes and then all the ids, so that no line crosses an id."""
-    tracks = list(zip(corners.tolist(), ids.tolist(), strict=True))
-    line_px, pad_px = round(2 * scale), round(4 * scale)
-    for box, track_id in tracks:
-        cv2.rectangle(picture, box[:2], box[2:], track_colour(track_id), line_px)
-    for box, track_id in tracks:
-        colour, text = track_colour(track_id), str(track_id)
-        (width, height), _ = cv2.getTextSize(text, _FONT, 0.6 * scale, line_px)
-        width, height = width + 2 * pad_px, height + 2 * pad_px
-        left, top = min(box[0] - line_px // 2, picture.shape[1] - width), max(box[1] - height, 0)
-        cv2.rectangle(picture, (left, top), (left + width, top + height), colour, cv2.FILLED)
-        ink = (0, 0, 0) if np.dot(colour, (0.11, 0.59, 0.3)) > 135 else (255, 255, 255)
-        baseline = (left + pad_px, top + height - pad_px)
-        cv2.putText(picture, text, baseline, _FONT, 0.6 * scale, ink, line_px, cv2.LINE_AA)
+        margin_px = self._text_px // 2
+        top = self._draw_caption(picture, row, margin_px)
+        if self._map:
+            inset = self._map.sprite(view, self._rink_xy_m[people], looks)
+            inset = inset.for_pixel_aspect(self._pixel_aspect)
+            inset.paste(picture, margin_px, top - inset.height)
+
+    def _view(self, row: int) -> View | None:
+        homographies = self._tracked.timeline.homographies
+        if homographies is None or not np.isfinite(homographies[row]).all():
+            return None
+        return View(homographies[row], self._image_size)
+
+    def _look(self, person: int) -> Look:
+        boxes, track_id = self._tracked.tracks.boxes, int(self._track_ids[person])
+        role = "" if boxes.roles is None else (*ROLES, "")[boxes.roles[person]]
+        if role == "official":
+            colour = self._officials_colour
+        elif self._has_teams and boxes.teams is not None:
+            colour = (*self._team_colours, GREY)[boxes.teams[person]]
+        else:
+            colour = track_colour(track_id)
+        label = self._tracked.names.get(track_id, str(track_id))
+        if len(label) > _LONGEST_LABEL:
+            label = label[: _LONGEST_LABEL - 1] + "…"
+        return Look(colour, _ROLE_MARKS.get(role, "") + label, role)
+
+    def _recent_footpoints(self, row: int, view: View | None) -> tuple[np.ndarray, np.ndarray]:
+        """(N,) ids and (N, 2) pixels of this shot's last `TRAIL_S`, oldest first.
+
+        They stay on the ice as the camera moves, unless no frame at all has a homography.
+        """
+        timeline = self._tracked.timeline
+        first = int(np.searchsorted(timeline.times_s, timeline.times_s[row] - TRAIL_S))
+        cuts = np.flatnonzero(timeline.shots[first:row] != timeline.shots[row])
+        first += cuts.max(initial=-1) + 1
+        recent = slice(self._bounds[first], self._bounds[row + 1])
+        if timeline.homographies is None:
+            points = footpoints(self._tracked.tracks.boxes.xyxy[recent])
+        elif view:
+            points = view.pixels(self._rink_xy_m[recent])
+        else:
+            return self._track_ids[:0], np.empty((0, 2))
+        known = np.isfinite(points).all(axis=1)
+        return self._track_ids[recent][known], points[known]
+
+    def _draw_caption(self, picture: np.ndarray, row: int, margin_px: int) -> int:
+        """The teams, and the time, frame and shot that corrections refer to. Returns its top."""
+        timeline = self._tracked.timeline
+        # Rounded down, so that a split at the time shown is not after the frame shown.
+        minutes, hundredths = divmod(int(100 * timeline.times_s[row] + 1e-6), 6000)
+        shot = f"shot {timeline.shots[row]}" if timeline.shots[row] else "fade"
+        words = f"{minutes}:{hundredths / 100:05.2f} · frame {timeline.first_frame + row} · {shot}"
+        clock = tag(words, self._text_px, BLACK, bold=False).for_pixel_aspect(self._pixel_aspect)
+        left, top = margin_px, len(picture) - margin_px - clock.height
+        for sprite in (*self._legend, clock):
+            sprite.paste(picture, left, top)
+            left += sprite.width + margin_px // 2
+        return top

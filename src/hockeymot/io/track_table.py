@@ -9,34 +9,44 @@ from hockeymot.boxes import to_xywh
 from hockeymot.clip import BoxTable
 from hockeymot.detections import ROLES
 from hockeymot.io.files import whole_file
+from hockeymot.tracked import Timeline, Tracked
 from hockeymot.trackers.base import DoubtfulLink
 
 HEADER = "frame,time_s,track_id,x,y,w,h,score,role,team,rink_x_m,rink_y_m,filled,shot"
-_ROW = "%d,%.4f,%d,%.2f,%.2f,%.2f,%.2f,%.3f,%s,%s,%.2f,%.2f,%d,1\n"  # a clip is one shot
+_ROW = "%d,%.4f,%d,%.2f,%.2f,%.2f,%.2f,%.3f,%s,%s,%.2f,%.2f,%d,%d\n"
 _ROWS_AT_ONCE = 10_000
 
 
-def write_track_table(path: Path, tracks: BoxTable, fps: float) -> None:
+def write_track_table(path: Path, tracked: Tracked) -> None:
     with whole_file(path) as scratch, scratch.open("w", newline="\n") as file:
         file.write(HEADER + "\n")
-        for start in range(0, len(tracks), _ROWS_AT_ONCE):
-            file.write(_rows(tracks[start : start + _ROWS_AT_ONCE], fps))
+        for start in range(0, len(tracked.tracks), _ROWS_AT_ONCE):
+            file.write(_rows(tracked.tracks[start : start + _ROWS_AT_ONCE], tracked.timeline))
 
 
-def _rows(tracks: BoxTable, fps: float) -> str:
+def role_words(roles: np.ndarray) -> np.ndarray:
+    return np.array([*ROLES, ""])[roles]
+
+
+def team_words(teams: np.ndarray) -> np.ndarray:
+    return np.array(["0", "1", ""])[teams]
+
+
+def _rows(tracks: BoxTable, timeline: Timeline) -> str:
     boxes, unknown = tracks.boxes, np.full(len(tracks), -1)
     assert boxes.track_ids is not None and boxes.source_index is not None
-    filled = boxes.source_index < 0
+    at = timeline.rows(tracks.frames)
     columns: list[np.ndarray] = [
         tracks.frames,
-        (tracks.frames - 1) / fps,
+        timeline.times_s[at],
         boxes.track_ids,
         *to_xywh(boxes.xyxy).round(2).T,
         boxes.scores,
-        np.array([*ROLES, ""])[unknown if boxes.roles is None else boxes.roles],
-        np.array(["0", "1", ""])[unknown if boxes.teams is None else boxes.teams],
+        role_words(unknown if boxes.roles is None else boxes.roles),
+        team_words(unknown if boxes.teams is None else boxes.teams),
         *(np.full((2, len(tracks)), np.nan) if boxes.rink_xy is None else boxes.rink_xy.T),
-        filled,
+        boxes.source_index < 0,
+        timeline.shots[at],
     ]
     rows = zip(*(column.tolist() for column in columns), strict=True)
     return "".join(_ROW % row for row in rows).replace("nan", "")

@@ -1,5 +1,6 @@
 """Writing video that plays in a browser."""
 
+import math
 from collections.abc import Iterable
 from fractions import Fraction
 from itertools import chain
@@ -14,11 +15,19 @@ from hockeymot.io.files import whole_file
 
 # Untagged colours are guessed from the picture's size, and players guess differently.
 _BT709_TAGS = {"colorspace": "bt709", "color_primaries": "bt709", "color_trc": "bt709"}
+_LEAST_TICKS_A_SECOND = 90_000
 
 
-def write_video(path: Path, pictures: Iterable[np.ndarray], fps: float) -> None:
+def write_video(
+    path: Path,
+    pictures: Iterable[np.ndarray],
+    fps: float,
+    times_s: np.ndarray | None = None,
+    pixel_aspect: float = 1.0,
+) -> None:
     """Encode (height, width, 3) BGR pictures as an H.264 MP4, one at a time.
 
+    Pictures follow each other at `fps`, or at ascending `times_s`, of which the first becomes 0.
     yuv420p needs even sizes, so an odd one gains a copy of its last row or column.
     """
     if not 0 < fps < np.inf:
@@ -38,7 +47,11 @@ def write_video(path: Path, pictures: Iterable[np.ndarray], fps: float) -> None:
         stream = container.add_stream("libx264", rate=rate, options=options)
         stream.width, stream.height = width + width % 2, height + height % 2
         stream.pix_fmt = "yuv420p"
-        reformatter = VideoReformatter()
+        stream.thread_type = "FRAME"
+        ticks_a_frame = math.ceil(_LEAST_TICKS_A_SECOND / rate.numerator) * rate.denominator
+        tick_s = stream.time_base = stream.codec_context.time_base = 1 / (rate * ticks_a_frame)
+        stream.codec_context.sample_aspect_ratio = Fraction(pixel_aspect).limit_denominator(1000)
+        reformatter, tick = VideoReformatter(), -1
         for number, picture in enumerate(chain([first], remaining), 1):
             if picture.shape != (height, width, 3):
                 raise InputError(
@@ -48,5 +61,8 @@ def write_video(path: Path, pictures: Iterable[np.ndarray], fps: float) -> None:
             even = np.pad(picture, padding, mode="edge") if height % 2 or width % 2 else picture
             frame = av.VideoFrame.from_ndarray(even, format="bgr24")
             frame = reformatter.reformat(frame, format="yuv420p", dst_colorspace=Colorspace.ITU709)
+            time_s = (number - 1) / rate if times_s is None else times_s[number - 1] - times_s[0]
+            tick = max(round(float(time_s) / tick_s), tick + 1)
+            frame.pts, frame.time_base, frame.duration = tick, tick_s, ticks_a_frame
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
