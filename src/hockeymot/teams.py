@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hockeymot.appearance.colours import GREYS, JERSEY, PALETTE_BGR, bands
+from hockeymot.appearance.colours import GREYS, JERSEY, PALETTE_BGR, PANTS, YELLOW, bands
 from hockeymot.detections import ROLES
 
 _SKATER, _GOALIE, _OFFICIAL = map(ROLES.index, ("skater", "goalie", "official"))
@@ -12,19 +12,23 @@ _SKATER, _GOALIE, _OFFICIAL = map(ROLES.index, ("skater", "goalie", "official"))
 # Tracks are compared by the Hellinger distance of their colours, with these weights on the bands.
 _BAND_WEIGHTS = np.array([0.7, 0.1, 0.2])
 _OFFICIAL_BAND_WEIGHTS = np.array([0.45, 0.25, 0.3])  # black trousers set an official apart
-_DISTANCE_PER_LOGIT = 0.05
-_USUAL_DISTANCE = 0.27  # of a track from its own kit, at most
-_LEAST_KITS_APART = 0.42  # one team's tracks can be split into two groups nearly this far apart
+_DISTANCE_PER_LOGIT = 0.035
+_FARTHEST_PLAYER, _FARTHEST_OFFICIAL = 0.28, 0.62  # that most are from their own kit
+# Two groups are two teams if they differ this much in colour or in their jerseys' lightness.
+_LEAST_DISTANCE, _LEAST_CONTRAST = 0.56, 0.15
+_LIGHT_FROM = 0.47  # a jersey's lightness, which trim and blur draw towards the middle
 _LEAST_LEAN = 0.04  # towards one kit, where 1 is all the way from the middle
 _LONGEST_VOTE_S = 8.0  # so that a goalie or a spectator who is always in view is not a team
 _MOST_SKATERS = 6
 _CREASE_FROM_M = 15.0  # nobody who stays nearer to centre ice is likely to be a goalie
 
-# Stripes blur to greys, over black trousers. Rows are the bands; columns run from black to white.
-_OFFICIAL_GREYS = np.array(
-    [[0.07, 0.26, 0.44, 0.12, 0.01], [0.42, 0.26, 0.13, 0.05, 0.01], [0.36, 0.2, 0.14, 0.14, 0.03]]
-)
-_OFFICIAL_COLOURS = np.pad(_OFFICIAL_GREYS, ((0, 0), (0, len(PALETTE_BGR) - GREYS)))
+# Stripes blur to greys, over black trousers. Officials keep near the boards' yellow strip.
+_OFFICIAL_COLOURS = np.zeros((3, len(PALETTE_BGR)))
+_OFFICIAL_COLOURS[:, [*range(GREYS), YELLOW]] = [
+    [0.08, 0.31, 0.48, 0.11, 0.01, 0.01],
+    [0.38, 0.32, 0.16, 0.06, 0.01, 0.07],
+    [0.22, 0.21, 0.17, 0.23, 0.05, 0.12],
+]
 _ROLES_UNSEEN = np.array([0.9, 0.0, 0.1])  # stands in for a detector that knows no roles
 _LIGHTNESS = PALETTE_BGR @ (0.114, 0.587, 0.299) / 255
 _PLAIN_KITS_BGR = np.array([[60, 60, 60], [240, 240, 240]], np.uint8)
@@ -72,8 +76,8 @@ def assign_teams(
     voted_logit = np.log(voted / (1 - voted))
 
     to_official = _distances(looks, np.sqrt(_OFFICIAL_COLOURS)[None], _OFFICIAL_BAND_WEIGHTS)[:, 0]
-    official = voted_logit + (0.45 - to_official).clip(max=0.2) / _DISTANCE_PER_LOGIT > 0
-    for _ in range(2):
+    official = voted > 0.5
+    for _ in range(3):
         skater = ~official & ~goalie
         models = skater if skater.any() else ~official
         if not models.any():
@@ -81,14 +85,12 @@ def assign_teams(
         crowded = _mean_count(spans_s[skater], weights[skater]) > _MOST_SKATERS
         kits = _find_kits(looks[models], says[models], crowded)
         to_kit = _distances(looks, kits, _OFFICIAL_BAND_WEIGHTS).min(axis=1)
-        # A lone track is the middle of its own kit, which is no evidence that he is a player.
-        nearer = to_kit.clip(_USUAL_DISTANCE) - (to_official - 0.1).clip(_USUAL_DISTANCE)
-        official = voted_logit + nearer / _DISTANCE_PER_LOGIT > 0
+        # A black or a white kit blurs to greys too, so an official must also be unlike both teams.
+        evidence = np.minimum(to_kit - _FARTHEST_PLAYER, _FARTHEST_OFFICIAL - to_official)
+        official = voted_logit + evidence / _DISTANCE_PER_LOGIT > 0
 
-    jerseys = kits[:, JERSEY] ** 2
-    jerseys /= jerseys.sum(axis=1, keepdims=True)
-    lightness = jerseys @ _LIGHTNESS
-    names = lightness.argsort().argsort() if len(kits) == 2 else (lightness > 0.48).astype(int)
+    lightness = _lightness(kits)
+    names = lightness.argsort().argsort() if len(kits) == 2 else (lightness > _LIGHT_FROM).astype(int)
     teams = np.full(len(looks), names[0])
     if len(kits) == 2:
         lean = _lean(looks, kits, _BAND_WEIGHTS)
@@ -97,7 +99,7 @@ def assign_teams(
         lean[goalies] = _pool_by_end(by_jersey, says[goalies], rink_x_m[goalies], shots[goalies])
         teams = np.where(abs(lean) < _LEAST_LEAN, -1, names[(lean > 0).astype(int)])
     colours_bgr = _PLAIN_KITS_BGR.copy()
-    colours_bgr[names] = [_main_colour(jersey) for jersey in jerseys]
+    colours_bgr[names] = list(map(_main_colour, kits**2, lightness))
     roles = np.select([official, goalie], [_OFFICIAL, _GOALIE], _SKATER)
     return Teams(roles, np.where(official, -1, teams), colours_bgr)
 
@@ -119,7 +121,8 @@ def _find_kits(looks: np.ndarray, says: np.ndarray, crowded: bool) -> np.ndarray
     offsets = ((looks - together) * np.sqrt(_BAND_WEIGHTS)[:, None]).reshape(len(looks), -1)
     axes = np.linalg.eigh(offsets.T * says @ offsets).eigenvectors[:, -2:]
     best, least_cost = together, np.inf
-    for second in (offsets @ axes > 0).T:
+    lightness = _lightness(looks)
+    for second in (lightness > np.average(lightness, 0, says), *(offsets @ axes > 0).T):
         for _ in range(10):
             if second.all() or not second.any():
                 break
@@ -129,7 +132,14 @@ def _find_kits(looks: np.ndarray, says: np.ndarray, crowded: bool) -> np.ndarray
             if (cost := says @ distances.min(axis=1)) < least_cost:
                 best, least_cost = kits, cost
     apart = _distances(best, best, _BAND_WEIGHTS).max()
-    return best if crowded or apart >= _LEAST_KITS_APART else together
+    distinct = apart >= _LEAST_DISTANCE or np.ptp(_lightness(best)) >= _LEAST_CONTRAST
+    return best if distinct or crowded else together
+
+
+def _lightness(kits: np.ndarray) -> np.ndarray:
+    """(K,) of the jerseys, from 0 to 1."""
+    jerseys = kits[:, JERSEY] ** 2
+    return jerseys @ _LIGHTNESS / jerseys.sum(axis=1)
 
 
 def _mean_count(spans_s: np.ndarray, seen_s: np.ndarray) -> float:
@@ -150,8 +160,11 @@ def _pool_by_end(
     return np.where(end != 0, end * right[shot], lean)
 
 
-def _main_colour(jersey: np.ndarray) -> np.ndarray:
-    """The BGR colour that a viewer would name. Trim and blur spread a white jersey over greys."""
-    if jersey[GREYS:].sum() < 0.4:
-        return _PLAIN_KITS_BGR[int(jersey @ _LIGHTNESS > 0.48)]
-    return np.average(PALETTE_BGR[GREYS:], 0, jersey[GREYS:] ** 3).round()
+def _main_colour(shares: np.ndarray, lightness: float) -> np.ndarray:
+    """The BGR colour that a viewer would name for a kit's (3, palette) shares."""
+    light = lightness > _LIGHT_FROM
+    if shares[JERSEY, GREYS:].sum() < (0.5 if light else 0.15):
+        return _PLAIN_KITS_BGR[int(light)]
+    worn, palette = shares[[JERSEY, PANTS], GREYS:].sum(axis=0), PALETTE_BGR[GREYS:]
+    akin = np.corrcoef(palette).clip(0)  # by hue; a mean over all hues would be mud
+    return np.average(palette, 0, worn * akin[(akin @ worn).argmax()] ** 8).round()

@@ -13,6 +13,7 @@ DEFINITION = "kit colours; version 1"
 JERSEY, PANTS, SOCKS = range(3)
 CROP_SIZE = (24, 16)  # height and width, margins included
 GREYS = 5  # the palette starts with these, from black to white
+YELLOW = GREYS + 2
 
 _HUES_DEG = np.array([0, 25, 52, 130, 180, 210, 235, 285])  # closest where kits are most common
 _SHADES = (0.4, 0.95)  # of each hue, as shares of the ice's brightness
