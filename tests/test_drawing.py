@@ -226,7 +226,7 @@ def test_heat_maps_show_each_teams_skaters_and_pool_tracks_of_one_name(tmp_path)
         track_ids=[1, 2, 3, 4],
         teams=[0, 1, 1, -1],
         roles=[0, 0, 1, 2],
-        rink_xy=[(-20, 5), (20, 5), (-26, 0), (0, 9)],
+        rink_xy=[(-20, 5), (20, 5), (-24, -4), (0, 9)],
     )
     tracked = Tracked("game", Timeline.steady(9, FPS), BoxTable.from_frames([people] * 9), NHL)
 

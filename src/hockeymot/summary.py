@@ -11,6 +11,9 @@ from hockeymot.errors import InputError
 from hockeymot.tracked import Timeline, Tracked
 
 WINDOW_S = 0.5  # from the first position of a fit to its last
+# A box's error lasts for several frames, so a window's two ends tell more about the speed than
+# plain least squares allows. Each gets this share of the window's weight as well.
+_END_WEIGHT = 0.25
 _ROUNDING_S = 1e-6
 _SAMPLES_AT_ONCE = 200_000
 
@@ -181,14 +184,13 @@ def _fit_lines(
         window = first[block, None] + offsets
         inside = window <= last[block, None]
         window = np.minimum(window, last[block, None])
-        shares = inside / inside.sum(axis=1, keepdims=True)
-        middle_s = np.einsum("nk,nk->n", shares, times_s[window])
-        lags_s = times_s[window] - middle_s[:, None]
-        levers = shares * lags_s
-        spread = np.einsum("nk,nk->n", levers, lags_s).clip(_ROUNDING_S**2)
-        seen_m = points_m[window]
-        velocity = np.einsum("nk,nk->n", levers, seen_m) / spread
-        place = np.einsum("nk,nk->n", shares, seen_m) + velocity * (times_s[block] - middle_s)
+        counts = inside.sum(axis=1, keepdims=True)
+        ends = (offsets == 0) | (offsets == counts - 1)
+        weights = inside + _END_WEIGHT * (counts - 1) * ends
+        lags_s, seen_m = times_s[window] - times_s[block, None], points_m[window]
+        levers = weights * (lags_s - np.average(lags_s, 1, weights, keepdims=True))
+        velocity = np.vecdot(levers, seen_m) / np.vecdot(levers, lags_s).clip(_ROUNDING_S**2)
+        place = np.vecdot(inside / counts, seen_m - velocity[:, None] * lags_s)
         fitted_m[block] = np.column_stack([place.real, place.imag])
         velocities_m_s[block] = np.column_stack([velocity.real, velocity.imag])
     return fitted_m, velocities_m_s

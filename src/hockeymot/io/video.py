@@ -43,7 +43,7 @@ def write_video(
         av.open(scratch, "w", format="mp4", options={"movflags": "+faststart"}) as container,
     ):
         rate = Fraction(float(fps)).limit_denominator(1001)  # NTSC rates are n / 1001
-        options = {"preset": "veryfast", "crf": "21", **_BT709_TAGS}
+        options = {"preset": "superfast", "crf": "23", **_BT709_TAGS}
         stream = container.add_stream("libx264", rate=rate, options=options)
         stream.width, stream.height = width + width % 2, height + height % 2
         stream.pix_fmt = "yuv420p"
