@@ -173,6 +173,11 @@ def test_typed_and_saved_files_read_alike(read, text, encoding):
     ]
 
 
+def test_a_notes_second_line_is_no_row(read):
+    rows = read('action,note,track\ndrop,"fan # 2, so not\ndrop 2",1\ndrop,,3').rows
+    assert [(row.line, row.numbers) for row in rows] == [(2, (1,)), (4, (3,))]
+
+
 def test_a_file_without_rows_changes_nothing(correct):
     assert correct("") is GAME and correct("action,track,value\n# none yet\n") is GAME
 

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections.abc import Iterator
 from itertools import dropwhile, zip_longest
 from pathlib import Path
 
@@ -19,7 +20,8 @@ _EXAMPLES = {
     "role": f"'role 12 goalie', with one of {', '.join(ROLES)}",
 }
 _LONGEST_NAME = 80
-_COMMENT = re.compile(r'^[\s"]*#.*|\s#(\s.*|$)')  # but not the number in "name 12 #97 McDavid"
+_COMMENT = re.compile(r"(^|\s)#(\s.*|$)")  # but not the number in "name 12 #97 McDavid"
+_ROW = re.compile(r'(?:(?<![^,;\t|\n])"(?:[^"]|"")*+"(?=[,;\t|\n])|.)*\n')  # a cell may have lines
 _SEPARATOR_BEFORE_ANY_NUMBER = re.compile(r"[^\d,;\t|]*([,;\t|])")
 _AN_ACTION = re.compile(rf"\W*({'|'.join(_EXAMPLES)})\W+([a-z]+\W+)?\d", re.IGNORECASE)
 _NOTE_COLUMNS = {"note", "notes", "comment", "comments", "reason"}
@@ -31,11 +33,11 @@ _CLOCK = r"((?:\d{1,9}:){0,2}\d{1,9}(?:[.,]\d+)?)"
 
 def read_corrections(path: Path) -> Corrections:
     """Check all that can be checked without the tracks."""
-    texts = [_COMMENT.sub("", text) for text in read_text(path).rstrip("\x1a").splitlines()]
-    header_line = next((line for line, text in enumerate(texts, 1) if _is_header(text)), 0)
-    header = texts[header_line - 1] if header_line else ""
+    texts = dict(_numbered_rows(read_text(path)))
+    header_line = next((line for line, text in texts.items() if _is_header(text)), 0)
+    header = texts.get(header_line, "")
     rows: list[Correction] = []
-    for line, text in enumerate(texts, 1):
+    for line, text in texts.items():
         if _is_header(text) or (line < header_line and not _AN_ACTION.match(text)):
             continue
         cells = _in_order(text, header) if line > header_line > 0 else _cells(text, text)
@@ -47,13 +49,22 @@ def read_corrections(path: Path) -> Corrections:
     return Corrections(path, tuple(rows))
 
 
+def _numbered_rows(content: str) -> Iterator[tuple[int, str]]:
+    """Each row that is not a comment, after the number of the line on which it starts."""
+    line = 1
+    for row in _ROW.findall("\n".join(content.rstrip("\x1a").splitlines()) + "\n"):
+        if not row.lstrip('" \t').startswith("#"):
+            yield line, row[:-1].replace("\n", " ")
+        line += row.count("\n")
+
+
 def _cells(text: str, model: str) -> list[str]:
     """Split at the separator that `model` uses. A typed row is one cell."""
     found, cells = _SEPARATOR_BEFORE_ANY_NUMBER.match(model), [text.strip(",; ")]
     if found:
         readable = text[: csv.field_size_limit()]
         cells = next(csv.reader([readable], delimiter=found[1], skipinitialspace=True))
-    return [" ".join(cell.split()) for cell in cells]
+    return [" ".join(_COMMENT.sub("", cell).split()) for cell in cells]
 
 
 def _headings(text: str) -> list[str]:

@@ -59,7 +59,7 @@ def write_video(
                     f"not {(height, width, 3)}"
                 )
             even = np.pad(picture, padding, mode="edge") if height % 2 or width % 2 else picture
-            frame = av.VideoFrame.from_ndarray(even, format="bgr24")
+            frame = av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(even), format="bgr24")
             frame = reformatter.reformat(frame, format="yuv420p", dst_colorspace=Colorspace.ITU709)
             time_s = (number - 1) / rate if times_s is None else times_s[number - 1] - times_s[0]
             tick = max(round(float(time_s) / tick_s), tick + 1)
