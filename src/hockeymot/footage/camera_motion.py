@@ -1,0 +1,172 @@
+"""How the camera moved between two pictures, judged from the ice and the boards."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from hockeymot.footage.ice import ice_mask
+from hockeymot.footage.scaling import resized
+from hockeymot.footage.texture import detail, likely_shifts, texture
+from hockeymot.footage.turn import Turn, fit_turn
+from hockeymot.rink.homography import project
+
+# Points are followed in a copy of at most this width, whose pixels the figures below are in.
+_WIDTH_PX = 640
+_COARSE_WIDTH_PX = 160
+_WINDOW_PX = 15
+_GRID = (20, 12)  # one point a cell, so that no logo or graphic outvotes the rest
+_LEAST_CORNER = 2e-5
+_NOISE_PX = 0.25
+_NOISE_PER_SHIFT = 0.006  # blur and the lens's distortion grow with the pan
+_INLIER_NOISES = 3.0
+_STILL_PX = 0.3
+_LEAST_INLIERS = 8
+_LEAST_INLIER_SHARE = 0.25
+_CONVINCING_INLIER_SHARE = 0.6
+_MOST_DOUBT_PX = 1.5
+_LARGEST_ZOOM = 1.35
+_BOARDS_HEIGHT = 0.1  # of the picture's
+_PERSON_MARGIN = 0.1  # of the box's height
+_GRAPHIC_MEMORY = 0.8
+_GRAPHIC_EVIDENCE = 0.03
+
+
+class _View(NamedTuple):
+    grey: np.ndarray
+    coarse: np.ndarray  # its texture, small
+    rink: np.ndarray  # bool like `coarse`: ice or boards, and nobody in front
+
+
+class CameraMotion:
+    """Takes the pictures of one shot in order, up to about a quarter of a second apart."""
+
+    def __init__(self) -> None:
+        self._last: _View | None = None
+        # Positive where texture has stayed put while the camera moved. Graphics outlast cuts.
+        self._graphics = np.zeros((0, 0), np.float32)
+
+    def reset(self) -> None:
+        """Call at a cut."""
+        self._last = None
+
+    def update(self, picture: np.ndarray, people_xyxy: np.ndarray) -> np.ndarray | None:
+        """(3, 3) from the last picture's pixels to this BGR one's; None if it cannot be trusted."""
+        before, after = self._last, _view(picture, people_xyxy)
+        self._last = after
+        if self._graphics.shape != after.coarse.shape:
+            self._graphics = np.zeros_like(after.coarse)
+        if before is None or before.grey.shape != after.grey.shape:
+            return None
+        turn = self._find_turn(before, after)
+        if turn is None:
+            return None
+        self._note_graphics(before.coarse, after.coarse, turn.matrix)
+        centring = _centring(picture.shape, first_pixel=0.5)
+        matrix = np.linalg.inv(centring) @ turn.matrix @ centring
+        return matrix / matrix[2, 2]
+
+    def _find_turn(self, before: _View, after: _View) -> Turn | None:
+        graphics = (self._graphics > _GRAPHIC_EVIDENCE).astype(np.uint8)
+        clear = cv2.dilate(graphics, np.ones((3, 3), np.uint8)) == 0
+        old, new = before.rink & clear, after.rink & clear
+        points = _corners(before.grey, old)
+        if len(points) < _LEAST_INLIERS:
+            return None
+        scale = before.grey.shape[1] / old.shape[1]
+        best, most_votes = None, 0.0
+        for shift in likely_shifts(before.coarse * old, after.coarse * new, 3):
+            turn, votes = _follow(before.grey, after.grey, points, shift * scale, clear)
+            if votes > most_votes:
+                best, most_votes = turn, votes
+            if most_votes >= _CONVINCING_INLIER_SHARE:
+                break
+        return best
+
+    def _note_graphics(self, before: np.ndarray, after: np.ndarray, turn: np.ndarray) -> None:
+        centring = _centring(before.shape)
+        matrix = np.linalg.inv(centring) @ turn @ centring
+        middle = np.array([before.shape[::-1]]) / 2
+        if np.abs(project(matrix, middle) - middle).max() < 0.5:
+            return
+        moved = cv2.warpPerspective(before, matrix, before.shape[::-1])
+        evidence = cv2.blur(np.abs(after - moved) - 2 * np.abs(after - before), (3, 3))
+        cv2.accumulateWeighted(evidence, self._graphics, 1 - _GRAPHIC_MEMORY)
+
+
+def _view(picture: np.ndarray, people_xyxy: np.ndarray) -> _View:
+    height, width = picture.shape[:2]
+    shrink = min(_WIDTH_PX / max(width, height), 1)
+    small = resized(picture, (max(round(width * shrink), 1), max(round(height * shrink), 1)))
+    grey = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY)
+    ice = ice_mask(small).astype(np.uint8)
+    rows, columns = ice.shape
+    upwards = np.ones((1 + round(_BOARDS_HEIGHT * rows), 1), np.uint8)
+    rink = cv2.dilate(ice, upwards, anchor=(0, 0)).astype(bool)
+    boxes = np.reshape(people_xyxy, (-1, 4)) * columns / width
+    margins = 1 + _PERSON_MARGIN * (boxes[:, 3:] - boxes[:, 1:2])
+    for left, top, right, bottom in (boxes + margins * (-1, -1, 1, 1)).round().clip(0).astype(int):
+        rink[top:bottom, left:right] = False
+    return _View(grey, texture(detail(resized(grey, (columns, rows)))), rink)
+
+
+def _corners(grey: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+    """(N, 2) the strongest corner of each cell of a grid."""
+    columns, rows = _GRID
+    side = 16
+    size = columns * side, rows * side
+    strength = cv2.cornerMinEigenVal(resized(grey, size), 5)
+    strength *= cv2.resize(allowed.astype(np.uint8), size, interpolation=cv2.INTER_NEAREST_EXACT)
+    inside = np.pad(strength[4:-4, 4:-4], 4)
+    cells = inside.reshape(rows, side, columns, side).swapaxes(1, 2).reshape(rows * columns, -1)
+    cell = np.flatnonzero(cells.max(axis=1) >= _LEAST_CORNER)
+    spot = cells.argmax(axis=1)[cell]
+    points = np.stack([cell % columns * side + spot % side, cell // columns * side + spot // side])
+    return ((points.T + 0.5) * grey.shape[::-1] / size - 0.5).astype(np.float32)
+
+
+def _follow(
+    before: np.ndarray, after: np.ndarray, points: np.ndarray, shift: np.ndarray, clear: np.ndarray
+) -> tuple[Turn | None, float]:
+    """The turn near a rough shift, and the share of the points in view that vote for it."""
+    size = np.array(before.shape[::-1])
+    points = points[((points + shift > 0) & (points + shift < size - 1)).all(axis=1)]
+    if len(points) < _LEAST_INLIERS:
+        return None, 0.0
+    landed, found, _ = cv2.calcOpticalFlowPyrLK(
+        before,
+        after,
+        points,
+        (points + shift).astype(np.float32),
+        winSize=(_WINDOW_PX, _WINDOW_PX),
+        maxLevel=2,
+        criteria=(cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 0.02),
+        flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
+        minEigThreshold=1e-5,
+    )
+    found = found.ravel() > 0
+    if found.sum() < _LEAST_INLIERS:
+        return None, 0.0
+    still = np.hypot(*(landed - points)[found].T) < _STILL_PX
+    centring = _centring(before.shape)
+    old, new = project(centring, points[found]), project(centring, landed[found])
+    noise = (_NOISE_PX + _NOISE_PER_SHIFT * np.hypot(*shift)) / size[0]
+    start, _ = cv2.estimateAffinePartial2D(
+        old, new, ransacReprojThreshold=_INLIER_NOISES * noise, maxIters=200
+    )
+    if start is None or not 1 / _LARGEST_ZOOM < np.hypot(*start[:, 0]) < _LARGEST_ZOOM:
+        return None, 0.0
+    turn = fit_turn(old, new, start, noise)
+    inliers = turn.misses < _INLIER_NOISES * noise
+    enough = inliers.sum() >= max(_LEAST_INLIERS, _LEAST_INLIER_SHARE * len(points))
+    if not enough or turn.doubt * size[0] > _MOST_DOUBT_PX:
+        return None, 0.0
+    # A graphic that is not yet known votes for standing still, so such votes count half.
+    return turn, (inliers.sum() - (inliers & still).sum() / 2) / len(points)
+
+
+def _centring(shape: tuple[int, ...], first_pixel: float = 0.0) -> np.ndarray:
+    """(3, 3) from pixels, the first one's middle being at `first_pixel`, to `turn`'s units."""
+    height, width = shape[:2]
+    x, y = (width - 1) / 2 + first_pixel, (height - 1) / 2 + first_pixel
+    return np.array([[1, 0, -x], [0, 1, -y], [0, 0, width]]) / width

@@ -1,0 +1,139 @@
+"""Thumbnails, and how alike two of them are once the camera's motion is taken out."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from hockeymot.footage.frames import SourceFrame
+from hockeymot.footage.texture import detail, likely_shifts, nearby, texture
+
+WIDTH, HEIGHT = _SIZE = (128, 72)
+_BAR_LEVEL = 20
+_FIXED_DIFFERENCE = 0.12  # of the local energy
+_MOST_GRAPHICS = 0.5  # of the texture's energy
+_GRID = np.mgrid[9:WIDTH:16, 8:HEIGHT:14].reshape(2, -1).T.astype(np.float32)
+_LEAST_POINTS = 6
+_LARGEST_STRETCH = 0.25
+_LEAST_OVERLAP = 0.25
+# Keeps two bare pictures, whose texture is only noise, from seeming unlike.
+_QUIET_ENERGY = 0.01
+# A graphic that appears, or a spectator who stands up, spares one of these parts.
+_PARTS = (np.s_[:, :], np.s_[:50, :], np.s_[22:, :], np.s_[:, :80], np.s_[:, 48:])
+
+
+class Look(NamedTuple):
+    """Attributes:
+    texture, power: (HEIGHT, WIDTH), zero on black bars. `power` is the squared detail.
+    contrast: the spread of grey levels; a graphic on a blank picture does not add to it.
+    """
+
+    texture: np.ndarray
+    power: np.ndarray
+    contrast: float
+    brightness: float
+
+
+class Match(NamedTuple):
+    """Attributes:
+    motion: (3, 3) from the first thumbnail's pixels to the second's.
+    likeness: of the part that both show, from about 0 for unrelated pictures to 1.
+    best_part_likeness: likewise, leaving out the side that changed most.
+    overlap: the share of the second that the first shows too.
+    """
+
+    motion: np.ndarray
+    likeness: float
+    best_part_likeness: float
+    overlap: float
+
+
+def look_at(frame: SourceFrame) -> Look:
+    grey = cv2.cvtColor(frame.thumbnail(_SIZE), cv2.COLOR_BGR2GRAY)
+    left, top, width, height = cv2.boundingRect((grey > _BAR_LEVEL).view(np.uint8))
+    left, top, right, bottom = left + (left > 0), top + (top > 0), left + width, top + height
+    lit = np.s_[top : bottom - (bottom < HEIGHT), left : right - (right < WIDTH)]
+    details = np.zeros(grey.shape, np.float32)
+    if min(width, height) < HEIGHT / 3:
+        return Look(details, details, 0.0, 0.0)
+    details[lit] = detail(grey[lit])
+    levels = np.sort(grey[lit][::2, ::2], axis=None, kind="stable")
+    contrast = float(levels[-len(levels) // 8]) - float(levels[len(levels) // 8])
+    return Look(texture(details), details * details, contrast, cv2.mean(grey)[0])
+
+
+def match(before: Look, after: Look, guess: np.ndarray) -> Match:
+    """The match at the best motion within a few pixels of a (3, 3) guess."""
+    moved = _warp(before.texture, guess)
+    landed, found, _ = cv2.calcOpticalFlowPyrLK(
+        _bytes(moved),
+        _bytes(after.texture),
+        _GRID,
+        _GRID.copy(),
+        winSize=(13, 13),
+        maxLevel=1,
+        criteria=(cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 6, 0.05),
+    )
+    found = found.ravel() > 0
+    if found.sum() >= _LEAST_POINTS:
+        step, _ = cv2.estimateAffine2D(
+            _GRID[found], landed[found], ransacReprojThreshold=0.7, maxIters=60, refineIters=3
+        )
+        if step is not None and np.abs(step[:, :2] - np.eye(2)).max() < _LARGEST_STRETCH:
+            guess = np.vstack([step, (0, 0, 1)]) @ guess
+    return compare(before, after, guess)
+
+
+def search(before: Look, after: Look) -> Match:
+    """The best match at any pan of up to two fifths of the picture."""
+    guesses = [
+        np.array([[1, 0, x], [0, 1, y], [0, 0, 1]])
+        for x, y in likely_shifts(before.texture, after.texture, 3)
+    ]
+    return max((match(before, after, guess) for guess in guesses), key=lambda m: m.likeness)
+
+
+def compare(before: Look, after: Look, motion: np.ndarray) -> Match:
+    """The match at exactly this motion."""
+    moved = _warp(before.texture, motion)
+    shown = _warp(np.ones_like(moved), motion)
+    overlap = cv2.mean(shown)[0]
+    if overlap < _LEAST_OVERLAP:
+        return Match(motion, 0.0, 0.0, overlap)
+    seen = after.texture * shown
+    shared = 2 * moved * seen + _QUIET_ENERGY * shown
+    energy = moved * moved + seen * seen + _QUIET_ENERGY * shown
+    sums = [(cv2.sumElems(shared[part])[0], cv2.sumElems(energy[part])[0]) for part in _PARTS]
+    total = sums[0][1]
+    likenesses = [agreed / held for agreed, held in sums if held > total / 3]
+    return Match(motion, likenesses[0], max(likenesses), overlap)
+
+
+def changed(before: Look, after: Look) -> np.ndarray:
+    """(HEIGHT, WIDTH) float32: 0 where both show the same thing in the same place, else 1."""
+    old, new = before.texture, after.texture
+    fixed = nearby((old - new) ** 2) < _FIXED_DIFFERENCE * nearby(old * old + new * new)
+    return 1 - cv2.dilate(fixed.view(np.uint8), np.ones((5, 5), np.uint8)).astype(np.float32)
+
+
+def same_scene(before: Look, after: Look, guess: np.ndarray, least_likeness: float) -> bool:
+    """Whether two looks are this alike, near the guess or at any pan, apart from graphics."""
+    mask = changed(before, after)
+    energy = after.texture**2
+    if (energy * mask).sum() <= (1 - _MOST_GRAPHICS) * energy.sum():
+        return True
+    before, after = (look._replace(texture=look.texture * mask) for look in (before, after))
+    near = match(before, after, guess)
+    return (
+        near.likeness >= least_likeness
+        or match(before, after, near.motion).likeness >= least_likeness
+        or search(before, after).likeness >= least_likeness
+    )
+
+
+def _warp(picture: np.ndarray, motion: np.ndarray) -> np.ndarray:
+    return cv2.warpAffine(picture, motion[:2], _SIZE)
+
+
+def _bytes(values: np.ndarray) -> np.ndarray:
+    return cv2.convertScaleAbs(values, alpha=45, beta=128)
