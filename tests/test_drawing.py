@@ -102,6 +102,15 @@ def test_roles_and_accents_change_the_tag():
     assert np.array_equal(last_picture(decomposed), last_picture(tracked[4]))
 
 
+def test_tags_do_not_hide_each_other():
+    def tag_areas(second_box):
+        pair = BoxTable.from_frames([Detections([BOX, second_box], track_ids=[7, 8])])
+        picture = last_picture(replace(one_track([BOX]), tracks=pair))[:250]
+        return [coloured(picture, track_colour(track_id)).sum() for track_id in (7, 8)]
+
+    assert tag_areas([603, 202, 663, 330]) == tag_areas([903, 202, 963, 330])
+
+
 def test_a_trail_is_short_and_ends_at_a_cut():
     tracked = one_track([[100 + 40 * step, 200, 160 + 40 * step, 320] for step in range(20)])
     trail = ink(last_picture(tracked))[320]

@@ -47,11 +47,20 @@ class Markers:
         ring = centre + _RING * (radius_px / self._pixel_aspect, radius_px)
         self._draw_ribbon(picture, ring, _RING_WIDTHS, look.colour)
 
-    def draw_tag(self, picture: np.ndarray, box: list[float], look: Look) -> None:
-        sprite = _tag(look, self._text_px, self._pixel_aspect)
-        left = min((box[0] + box[2] - sprite.width) / 2, picture.shape[1] - sprite.width)
-        top = box[1] - sprite.height - self._ribbon_px / 2
-        sprite.paste(picture, max(round(left), 0), max(round(top), 0))
+    def draw_tags(self, picture: np.ndarray, boxes: list[list[float]], looks: list[Look]) -> None:
+        """Each above its box, and lifted clear of any lower one that it would hide."""
+        placed: list[tuple[int, int, int]] = []  # top, left, right
+        for box, look in sorted(zip(boxes, looks, strict=True), key=lambda pair: -pair[0][1]):
+            sprite = _tag(look, self._text_px, self._pixel_aspect)
+            centred = round((box[0] + box[2] - sprite.width) / 2)
+            left = max(min(centred, picture.shape[1] - sprite.width), 0)
+            top = max(round(box[1] - sprite.height - self._ribbon_px / 2), 0)
+            for other_top, other_left, other_right in sorted(placed, reverse=True):
+                in_line = other_left - sprite.width < left < other_right
+                if in_line and abs(top - other_top) < sprite.height:
+                    top = other_top - sprite.height
+            placed.append((top, left, left + sprite.width))
+            sprite.paste(picture, left, max(top, 0))
 
     def _draw_ribbon(
         self, picture: np.ndarray, path: np.ndarray, widths: np.ndarray, colour: Bgr

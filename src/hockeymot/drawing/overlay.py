@@ -117,9 +117,9 @@ class _Painter:
             if look.role != "official":
                 path = points[track_ids == self._track_ids[person]]
                 self._markers.draw_trail(picture, path, look)
-        for draw in (self._markers.draw_ring, self._markers.draw_tag):
-            for box, look in zip(boxes, looks, strict=True):
-                draw(picture, box, look)
+        for box, look in zip(boxes, looks, strict=True):
+            self._markers.draw_ring(picture, box, look)
+        self._markers.draw_tags(picture, boxes, looks)
 
         margin_px = self._text_px // 2
         top = self._draw_caption(picture, row, margin_px)

@@ -81,6 +81,6 @@ class RinkMap:
         for row in np.flatnonzero((np.abs(rink_xy_m) < plan.half_extent_m).all(axis=1)).tolist():
             centre, look = plan.pixels(rink_xy_m[row]) - 0.5, looks[row]
             symbol = self._radius_px * _SYMBOLS.get(look.role, _DISC)
-            fill(colours, centre + 1.2 * symbol, BLACK)
-            fill(colours, centre + (1 - 0.5 / self._radius_px) * symbol, look.colour)
+            fill(colours, centre + 1.25 * symbol, BLACK)
+            fill(colours, centre + 0.92 * symbol, look.colour)
         return Sprite(colours, self._opacity)
