@@ -112,6 +112,12 @@ def test_dropping_tracks_and_shots(correct):
     assert len(correct("drop shots 1, 2").tracks) == 0
 
 
+def test_fades_are_no_shot(correct):
+    faded = replace(GAME.timeline, shots=np.repeat([0, 1, 0, 2], [1, 8, 1, 5]))
+    with pytest.raises(InputError, match="no shot 0"):
+        correct("drop shot 0", replace(GAME, timeline=faded))
+
+
 def test_teams_and_roles_can_be_set(correct):
     fixed = correct("team 2 1\njoin 4 2\nrole 3 Official\nrole 1 goalie")
     assert [kinds(fixed, n) for n in (4, 3, 1)] == [{(0, 1)}, {(2, -1)}, {(1, 1)}]

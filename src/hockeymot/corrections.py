@@ -205,7 +205,7 @@ class _Editor:
     def _drop_shot(self, shot: int, line: int) -> None:
         timeline = self._tracked.timeline
         frames = np.flatnonzero(timeline.shots == shot) + timeline.first_frame
-        if not len(frames):
+        if shot == 0 or not len(frames):  # 0 marks the fades between shots
             raise InputError(
                 f"{self._tracked.name} has no shot {shot}; "
                 f"its last is {timeline.shots.max(initial=0)}"
