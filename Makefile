@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 DEMO := experiment=demo overwrite=true
+GAME := data.test_clips=1 data.duration_s=10 data.fps=30 render=false video=true overwrite=true
 
 .PHONY: install demo test lint gpu-check
 
@@ -15,7 +16,9 @@ $(INSTALLED): pyproject.toml
 demo: $(INSTALLED)
 	$(BIN)/python scripts/train.py $(DEMO) out=outputs/demo
 	$(BIN)/python scripts/eval.py $(DEMO) checkpoint=outputs/demo/best.safetensors render=true out=outputs/demo
-	@echo "Watch" outputs/demo/*.mp4
+	$(BIN)/hockeymot simulate $(GAME) out=outputs/demo/game
+	$(BIN)/hockeymot track outputs/demo/game/*.mp4 overwrite=true out=outputs/demo/tracked
+	@echo "Watch" outputs/demo/tracked/*.mp4 "(from pixels alone) and" outputs/demo/*.mp4 "(the tracker just trained)"
 
 test: $(INSTALLED)
 	$(BIN)/python -m pytest

@@ -1,13 +1,10 @@
 # What train, eval and track share.
 defaults:
-  - format: motchallenge
+  - run
   - appearance: osnet
   - _self_
 
-out: null  # a new dated folder under outputs/ if left out
-overwrite: false  # replace what a run with other settings left in `out`
-device: auto  # cpu, cuda, or auto: a GPU if there is one
-detections: auto  # labels, file, or auto: det/det.txt if it is there; else, but for track, the labels
+# labels, file, detector, or auto: det/det.txt if it is there; else the detector in track, and the
+# labels in train and eval
+detections: auto
 cues: null  # some of [appearance, camera, rink]; [] is boxes only; null is what the input offers
-fps: null  # these two take the place of seqinfo.ini's
-image_size: null  # [width, height]

@@ -200,13 +200,13 @@ class RunsCode:
         ),
         ("eval tracker=online checkpoint=full.safetensors", "weights for tracker=paper"),
         ("eval appearance.weights=other.safetensors", "another appearance encoder"),
-        ("track", "give what to track"),
+        ("track", "give an input"),
         ("track nowhere", "no such file or folder"),
         ("track bare.txt", "fps=30 image_size=[1280,720]"),
         ("track clip", "no detections at det/det.txt"),
         ("track clip clip detections=labels", "would both be written"),
         ("track clip data=mot", "track does not take data=mot"),
-        ("track game.mp4", "no detector for videos"),
+        ("track game.mp4", "not a video"),
     ],
 )
 def test_bad_input_gets_one_clear_line_and_no_output(command, cause, tmp_path, capsys):

@@ -16,6 +16,11 @@ def footpoints(xyxy: np.ndarray) -> np.ndarray:
     return np.column_stack([(xyxy[:, 0] + xyxy[:, 2]) / 2, xyxy[:, 3]])
 
 
+def mapped(xyxy: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """Boxes through a (3, 3) map that only scales and shifts."""
+    return xyxy * np.tile(matrix.diagonal()[:2], 2) + np.tile(matrix[:2, 2], 2)
+
+
 def areas(xyxy: np.ndarray) -> np.ndarray:
     return (xyxy[:, 2] - xyxy[:, 0]) * (xyxy[:, 3] - xyxy[:, 1])
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import repeat
 from typing import TYPE_CHECKING, Literal
@@ -19,8 +19,9 @@ from hockeymot.trackers.loading import TRACKER_CUES
 if TYPE_CHECKING:
     from hockeymot.appearance.encoder import Encoder
 
-Source = Literal["auto", "labels", "file"]
-_OTHER_SOURCES = "; give data.detections=DIR, or detections=labels for the labelled boxes"
+BoxSource = Literal["labels", "file", "detector"]
+Source = Literal["auto", BoxSource]
+_OTHER_SOURCES = "; give data.detections=DIR, detections=detector or detections=labels"
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +41,7 @@ class Observed:
         return map(Frame, self.table.by_frame(clip.length), times_s, motions)
 
 
-def box_source(clip: Clip, source: Source) -> Literal["labels", "file"]:
+def box_source(clip: Clip, source: Source) -> BoxSource:
     if source == "auto":
         source = "labels" if clip.detections is None and clip.labels is not None else "file"
     if source == "file" and clip.detections is None:
@@ -54,21 +55,23 @@ def choose_cues(
     clips: Sequence[Clip], tracker: str, asked: Collection[Cue] | None
 ) -> tuple[tuple[Cue, ...], dict[Cue, str]]:
     """The asked cues that the tracker can use and every clip gives; and why the others are off."""
-    off: dict[Cue, str] = {
-        cue: "this tracker has no use for it"
-        for cue in asked or ()
-        if cue not in TRACKER_CUES[tracker]
-    }
-    wanted = [cue for cue in TRACKER_CUES[tracker] if asked is None or cue in asked]
-    for clip in clips:
+    missing: dict[Cue, str] = {}
+    for clip in reversed(clips):
         where = f" in {clip.name}" if len(clips) > 1 else ""
-        # `paper` never mixes pixels and metres, so it needs every frame's homography or none.
-        missing = _missing_cues(clip, rink_throughout=tracker == "paper")
-        off = {cue: missing[cue] + where for cue in wanted if cue in missing} | off
-    cues = tuple(cue for cue in wanted if cue not in off)
+        missing |= {cue: why + where for cue, why in missing_cues(clip, tracker).items()}
+    cues, off = usable_cues(tracker, asked, missing)
     for clip in clips if "appearance" in cues else ():
         require_pictures(clip)
     return cues, off
+
+
+def usable_cues(
+    tracker: str, asked: Collection[Cue] | None, missing: Mapping[Cue, str]
+) -> tuple[tuple[Cue, ...], dict[Cue, str]]:
+    wanted = [cue for cue in TRACKER_CUES[tracker] if asked is None or cue in asked]
+    off: dict[Cue, str] = {cue: missing[cue] for cue in wanted if cue in missing}
+    off |= {cue: "this tracker has no use for it" for cue in asked or () if cue not in wanted}
+    return tuple(cue for cue in wanted if cue not in off), off
 
 
 def require_pictures(clip: Clip) -> None:
@@ -77,16 +80,23 @@ def require_pictures(clip: Clip) -> None:
         clip.pictures.read(range(1, clip.length + 1))
 
 
-def _missing_cues(clip: Clip, rink_throughout: bool) -> dict[Cue, str]:
-    missing: dict[Cue, str] = {}
-    if clip.pictures is None:
-        missing["appearance"] = "no frames"
-    solved = 0 if clip.homographies is None else np.isfinite(clip.homographies[:, 0, 0]).sum()
-    if not solved:
-        missing["camera"] = missing["rink"] = "no homography"
-    elif rink_throughout and solved < clip.length:
-        missing["rink"] = f"no homography for {clip.length - solved} of {clip.length} frames"
-    return missing
+def missing_cues(clip: Clip, tracker: str) -> dict[Cue, str]:
+    solved = np.zeros(clip.length, bool)
+    if clip.homographies is not None:
+        solved = np.isfinite(clip.homographies[:, 0, 0])
+    missing: dict[Cue, str] = {} if clip.pictures else {"appearance": "no frames"}
+    if not solved.any():
+        missing["camera"] = "no homography"
+    return missing | missing_rink(solved, tracker)
+
+
+def missing_rink(solved: np.ndarray, tracker: str) -> dict[Cue, str]:
+    if not solved.any():
+        return {"rink": "no homography"}
+    # `paper` never mixes pixels and metres, so it needs every frame's homography or none.
+    if tracker == "paper" and not solved.all():
+        return {"rink": f"no homography for {(~solved).sum()} of {len(solved)} frames"}
+    return {}
 
 
 def observe(clip: Clip, source: Source, cues: Collection[Cue], encoder: Encoder | None) -> Observed:

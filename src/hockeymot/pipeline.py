@@ -2,17 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hockeymot.checkpoints import Checkpoint, Cue
 from hockeymot.clip import BoxTable, Clip
-from hockeymot.cues import Source, box_source, choose_cues, observe
+from hockeymot.cues import (
+    BoxSource,
+    Source,
+    box_source,
+    missing_cues,
+    observe,
+    require_pictures,
+    usable_cues,
+)
 from hockeymot.errors import InputError
 from hockeymot.runtime import Device
-from hockeymot.trackers.base import Tracker
+from hockeymot.tracked import Tracked
+from hockeymot.trackers.base import DoubtfulLink, Tracker
 from hockeymot.trackers.loading import TRACKER_CUES, find_weights, make_tracker, require_cues
 
 if TYPE_CHECKING:
@@ -33,42 +42,70 @@ class Request:
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class Setup:
+    """The cues and weights that a request comes to for one input."""
+
     request: Request
-    clip: Clip
-    source: Literal["labels", "file"]
+    source: BoxSource
     cues: tuple[Cue, ...]
     switched_off: dict[Cue, str]  # and why
     weights: Checkpoint | None
 
-    @property
-    def trained_on_clip(self) -> bool:
-        trained = self.weights.provenance.training_clips if self.weights else ()
-        return self.clip.name.casefold() in map(str.casefold, trained)
-
-    def tracker(self) -> Tracker:
+    def tracker(self, image_size: tuple[int, int]) -> Tracker:
         asked = self.request
         return make_tracker(
-            asked.tracker,
-            asked.settings,
-            self.weights,
-            self.cues,
-            self.clip.image_size,
-            asked.device,
+            asked.tracker, asked.settings, self.weights, self.cues, image_size, asked.device
         )
 
-    def track(self, tracker: Tracker) -> BoxTable:
+    def encoder(self) -> Encoder | None:
+        return self.request.encoder() if "appearance" in self.cues else None
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """A clip whose boxes are at hand, checked and ready to track."""
+
+    clip: Clip
+    setup: Setup
+
+    @property
+    def trained_on_clip(self) -> bool:
+        weights = self.setup.weights
+        trained = weights.provenance.training_clips if weights else ()
+        return self.clip.name.casefold() in map(str.casefold, trained)
+
+    def track(self) -> tuple[BoxTable, Sequence[DoubtfulLink]]:
         from tqdm import tqdm
 
-        encoder = self.request.encoder() if "appearance" in self.cues else None
-        tracked = tracker.track(observe(self.clip, self.source, self.cues, encoder).frames())
-        bar = tqdm(tracked, self.clip.name, self.clip.length, leave=False, unit="frame", delay=1)
-        return BoxTable.from_frames(bar)
+        clip, setup = self.clip, self.setup
+        tracker = setup.tracker(clip.image_size)
+        tracked = tracker.track(observe(clip, setup.source, setup.cues, setup.encoder()).frames())
+        bar = tqdm(tracked, clip.name, clip.length, leave=False, unit="frame", delay=1)
+        return BoxTable.from_frames(bar), tracker.doubtful_links
+
+
+class Outcome(NamedTuple):
+    """`damage` says why the tracks end before the input does, if they do."""
+
+    tracked: Tracked
+    doubts: Sequence[DoubtfulLink]
+    damage: str | None = None
 
 
 def plan(clip: Clip, request: Request) -> Plan:
-    name, source = request.tracker, box_source(clip, request.source)
-    cues, off = choose_cues([clip], name, request.cues)
+    source = box_source(clip, request.source)
+    setup = set_up(clip.name, request, source, missing_cues(clip, request.tracker))
+    if "appearance" in setup.cues:
+        require_pictures(clip)
+    return Plan(clip, setup)
+
+
+def set_up(
+    input_name: str, request: Request, source: BoxSource, missing: Mapping[Cue, str]
+) -> Setup:
+    """`missing` has the cues that the input cannot give, and why."""
+    name = request.tracker
+    cues, off = usable_cues(name, request.cues, missing)
     if name == "paper" and not request.checkpoint:
         if cues == ("rink",) and "appearance" in off:
             off["rink"], cues = "the shipped weights use it only with appearance", ()
@@ -79,7 +116,9 @@ def plan(clip: Clip, request: Request) -> Plan:
     if weights:
         if name == "paper":
             unasked = {cue: "cues= leaves it out" for cue in TRACKER_CUES[name] if cue not in cues}
-            require_cues(weights, unasked | {c: f"{clip.name} has {why}" for c, why in off.items()})
+            require_cues(
+                weights, unasked | {c: f"{input_name} has {why}" for c, why in off.items()}
+            )
         learned = weights.provenance.cues
         off |= {cue: "the weights were trained without it" for cue in cues if cue not in learned}
         cues = tuple(cue for cue in cues if cue in learned)
@@ -90,4 +129,4 @@ def plan(clip: Clip, request: Request) -> Plan:
                 f"{weights.path} was trained on another appearance encoder; set "
                 "appearance.weights= to that one, train on this one, or set cues=[]"
             )
-    return Plan(request, clip, source, cues, off, weights)
+    return Setup(request, source, cues, off, weights)

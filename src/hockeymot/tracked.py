@@ -19,7 +19,7 @@ class Timeline:
         times_s: (N,) ascending.
         shots: (N,) numbered from 1; 0 inside a fade.
         homographies: (N, 3, 3), source pixels to rink metres; NaN for a frame without one.
-            None if no frame has one.
+            None if the input has none at all.
     """
 
     first_frame: int
@@ -34,6 +34,11 @@ class Timeline:
 
     def __len__(self) -> int:
         return len(self.times_s)
+
+    def part(self, frames: range) -> Timeline:
+        rows = slice(frames.start - self.first_frame, frames.stop - self.first_frame)
+        homographies = None if self.homographies is None else self.homographies[rows]
+        return Timeline(frames.start, self.times_s[rows], self.shots[rows], homographies)
 
     def rows(self, frames: np.ndarray) -> np.ndarray:
         return frames - self.first_frame

@@ -1,9 +1,10 @@
 """The `data` settings as clips."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hockeymot.cli.config import Call
+from hockeymot.cli.tracking import read_request
 from hockeymot.clip import Clip
 from hockeymot.data.identities import Ids
 from hockeymot.data.mhptd import load_mhptd
@@ -48,6 +49,23 @@ def load_split(call: Call, split: str) -> list[Clip]:
         return load_sim(parse(SimulatedData, own, "data"), split, ids)
     load = load_mhptd if data["name"] == "mhptd" else load_mot
     return load(_root(call), split, ids, read_options(call))
+
+
+def with_detections(call: Call, clips: list[Clip]) -> list[Clip]:
+    """The clips, with the detector's boxes in every frame if `detections` asks for them."""
+    if read_request(call).source != "detector":
+        return clips
+    from hockeymot.cli.footage import read_people
+    from hockeymot.footage.sources import clip_footage
+    from hockeymot.survey.results import detections_of
+    from hockeymot.survey.run import Brief, survey
+
+    sources, device = list(map(clip_footage, clips)), read_request(call).device
+    briefs = [
+        Brief(people, None, None, 0.0, device=device) for people in read_people(call, sources)
+    ]
+    found = map(detections_of, map(survey, sources, briefs))
+    return [replace(clip, detections=boxes) for clip, boxes in zip(clips, found, strict=True)]
 
 
 def _root(call: Call) -> Path:

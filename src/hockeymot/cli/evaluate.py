@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from hockeymot.cli.config import Call
-from hockeymot.cli.datasets import load_clips
+from hockeymot.cli.datasets import load_clips, with_detections
 from hockeymot.cli.outputs import claim_outputs
-from hockeymot.cli.tracking import log_plans, read_request, render
+from hockeymot.cli.tracking import as_tracked, backdrop, log_setups, read_request
 from hockeymot.clip import BoxTable, Clip
 from hockeymot.cues import require_pictures
 from hockeymot.data.identities import Ids
@@ -48,14 +48,14 @@ def run(call: Call) -> None:
     else:
         if "model" in call.settings and not request.checkpoint:
             raise InputError("this experiment changes the model; train it, then give checkpoint=")
-        plans = [plan(clip, request) for clip in clips]
+        plans = [plan(clip, request) for clip in with_detections(call, clips)]
         folder = call.settings["data"].get("detections")
         reads = [Path(folder, f"{clip.name}.txt") for clip in clips if folder]
         out = claim_outputs(call, names + [f"{clip.name}.txt" for clip in clips], reads, videos)
-        log_plans(plans)
+        log_setups([p.setup for p in plans])
         results = {p.clip: _track(p, out / f"{p.clip.name}.txt") for p in plans}
         conditions = _conditions(plans)
-        sources = " and ".join(sorted({p.source for p in plans}))
+        sources = " and ".join(sorted({p.setup.source for p in plans}))
         subject = f"tracker={request.tracker}, detections={sources}"
 
     evaluation = evaluate(results, scoring.scorer)
@@ -71,7 +71,9 @@ def run(call: Call) -> None:
     if seen := conditions.get("trained_on"):
         print(f"Warning: not a fair test. The weights were trained on {', '.join(seen)}.")
     for clip, tracks in results.items() if scoring.render else ():
-        render(out / f"{clip.name}.mp4", clip, tracks)
+        from hockeymot.drawing.overlay import write_annotated
+
+        write_annotated(out / f"{clip.name}.mp4", backdrop(clip), as_tracked(clip, tracks))
     log.info("Written to %s", out)
 
 
@@ -85,20 +87,20 @@ def _read_results(call: Call, clip: Clip, folder: Path) -> BoxTable:
 
 def _track(planned: Plan, path: Path) -> BoxTable:
     """The tracks, rounded as their file has them, so that scoring the file gives the same."""
-    tracks = planned.track(planned.tracker())
+    tracks, _ = planned.track()
     write_mot(path, tracks)
     return tracks.replace(xyxy=as_written(tracks.boxes.xyxy))
 
 
 def _conditions(plans: list[Plan]) -> dict[str, Any]:
     return {
-        "tracker": plans[0].request.tracker,
+        "tracker": plans[0].setup.request.tracker,
         "inputs": {
             p.clip.name: {
-                "detections": p.source,
-                "cues": p.cues,
-                "switched_off": p.switched_off,
-                "weights": p.weights and p.weights.path.name,
+                "detections": p.setup.source,
+                "cues": p.setup.cues,
+                "switched_off": p.setup.switched_off,
+                "weights": p.setup.weights and p.setup.weights.path.name,
             }
             for p in plans
         },

@@ -9,8 +9,10 @@ from hockeymot.errors import InputError
 
 # command: (module, arguments, what it does)
 COMMANDS = {
-    "track": ("track", "INPUT... out=DIR", "track sequence folders and detection files"),
-    "train": ("train", "", "train a tracker, or the appearance encoder"),
+    "track": ("track", "INPUT... out=DIR", "track videos, sequences and detection files"),
+    "detect": ("detect", "INPUT... out=DIR", "write the players' boxes as detection files"),
+    "register": ("register", "INPUT... out=DIR", "find where on the rink each frame looks"),
+    "train": ("train", "", "train a tracker, the encoder, the detector or the rink network"),
     "eval": ("evaluate", "", "score a tracker, or result files, against labels"),
     "landmarks": ("landmarks", "INPUT out=DIR", "write a page for clicking rink landmarks"),
     "simulate": ("simulate", "out=DIR", "write simulated clips as MOTChallenge sequences"),
@@ -38,7 +40,7 @@ def _run(command: str, arguments: list[str]) -> None:
     if command in ("-h", "--help", "help"):
         print("Track every player in broadcast ice hockey.\n")
         for name, (_, usage, purpose) in COMMANDS.items():
-            print(f"  hockeymot {f'{name} {usage}':24}{purpose}")
+            print(f"  hockeymot {f'{name} {usage}':28}{purpose}")
         print("\nSettings are given as name=value; `hockeymot COMMAND --help` lists them.")
         return
     if command == "--version":

@@ -12,7 +12,8 @@ from hockeymot.errors import InputError
 from hockeymot.io.files import fingerprint, write_text
 
 _RECORD = ".hockeymot.json"  # for each output, a hash of the settings that wrote it
-_NO_BEARING = ("out", "overwrite", "device", "render")
+_NO_BEARING = ("out", "overwrite", "device", "render", "lines", "corrections")
+_INPUT_FILES = ("corrections", "landmarks", "detector")
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ def claim_outputs(
         settings["train"] = settings["train"] | {"epochs": None}
     run = fingerprint(json.dumps(settings, sort_keys=True), *sorted(map(str, read)))
 
+    given = (call.settings.get(name) for name in _INPUT_FILES)
+    read |= {Path(path).expanduser().resolve() for path in given if path}
     record = _read_record(out / _RECORD)
     for name in names:
         if (out / name).resolve() in read:

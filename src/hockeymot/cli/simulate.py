@@ -16,17 +16,25 @@ from hockeymot.errors import InputError
 @dataclass(frozen=True)
 class _Frames:
     render: bool
+    video: bool
 
 
 def run(call: Call) -> None:
     if call.settings["data"]["name"] != "sim":
         raise InputError("simulate takes only data=sim")
-    with_frames, clips = call.top(_Frames).render, load_clips(call, "test")
-    out = claim_outputs(call, [clip.name for clip in clips])
+    wanted, clips = call.top(_Frames), load_clips(call, "test")
+    out = claim_outputs(
+        call, [clip.name + end for clip in clips for end in ["", ".mp4"][: 1 + wanted.video]]
+    )
     for clip in tqdm(clips, "Simulating", unit="clip", leave=False):
         assert clip.labels is not None
         exact = BoxTable(clip.labels.frames, Detections(clip.labels.boxes.xyxy))
         found = exact if clip.detections is None else clip.detections
-        pictures = clip.pictures if with_frames else None
+        pictures = clip.pictures if wanted.render else None
         write_sequence(out / clip.name, replace(clip, detections=found, pictures=pictures))
+        if wanted.video and clip.pictures:
+            from hockeymot.io.video import write_video
+
+            frames = clip.pictures.read(range(1, clip.length + 1))
+            write_video(out / f"{clip.name}.mp4", frames, clip.fps)
     print(f"{len(clips)} simulated clip(s) in {out}")

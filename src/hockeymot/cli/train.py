@@ -15,7 +15,7 @@ from tqdm import tqdm
 
 from hockeymot.checkpoints import BEST, CUES, LAST
 from hockeymot.cli.config import Call
-from hockeymot.cli.datasets import load_clips, load_split
+from hockeymot.cli.datasets import load_clips, load_split, with_detections
 from hockeymot.cli.outputs import claim_outputs
 from hockeymot.cli.tracking import describe_input, read_request
 from hockeymot.clip import Clip
@@ -64,6 +64,7 @@ def run(call: Call) -> None:
     train, val = load_clips(call, "train"), _validation_clips(call)
     if not any(clip.labels for clip in train):
         raise InputError("the training clips have no labelled boxes")
+    train, val = with_detections(call, train), with_detections(call, val)
     fit = _fit_encoder if settings.target == "encoder" else _fit_tracker
     result = fit(call, settings, request, train, val)
 

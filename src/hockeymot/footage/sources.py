@@ -16,11 +16,11 @@ from hockeymot.io.files import fingerprint
 from hockeymot.io.pictures import PICTURE_SUFFIXES, read_picture
 
 _TEXT_SUFFIXES = {".txt", ".csv", ".tsv"}
-_MEDIA_SUFFIXES = {
+VIDEO_SUFFIXES = {
     *(".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".flv", ".wmv", ".ogv", ".gif"),
     *(".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".vob", ".mxf", ".dv", ".y4m", ".m3u8"),
-    *(".mp3", ".m4a", ".wav", ".aac", ".flac", ".ogg"),
 }
+_MEDIA_SUFFIXES = VIDEO_SUFFIXES | {".mp3", ".m4a", ".wav", ".aac", ".flac", ".ogg"}
 
 
 def is_footage(path: Path) -> bool:

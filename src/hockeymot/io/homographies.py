@@ -31,10 +31,13 @@ def read_homographies(path: Path, length: int, *, may_outlast: bool = False) -> 
     return homographies
 
 
-def write_homographies(path: Path, homographies: np.ndarray) -> None:
-    """Write exact matrices, so with a confidence of 1."""
+def write_homographies(
+    path: Path, homographies: np.ndarray, confidence: np.ndarray | None = None, first_frame: int = 1
+) -> None:
+    """Matrices that come without a confidence are exact, and get 1."""
     solved = np.flatnonzero(np.isfinite(homographies).all(axis=(1, 2)))
-    rows = np.column_stack([solved + 1, homographies[solved].reshape(-1, 9), np.ones(len(solved))])
+    sure = np.ones(len(solved)) if confidence is None else confidence[solved].round(3)
+    rows = np.column_stack([solved + first_frame, homographies[solved].reshape(-1, 9), sure])
     with whole_file(path) as scratch:
         header = ",".join(["frame", *_ENTRIES, "confidence"])
         np.savetxt(scratch, rows, fmt="%.12g", delimiter=",", header=header, comments="")

@@ -1,0 +1,104 @@
+"""What `track`, `detect` and `register` share when they work from pixels."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from hockeymot.cli.config import Call
+from hockeymot.cli.inputs import read_span_s
+from hockeymot.clip import BoxTable
+from hockeymot.cues import BoxSource
+from hockeymot.data.sequences import ReadOptions, read_sequence
+from hockeymot.detection.detector import Detector, load_detector
+from hockeymot.errors import InputError
+from hockeymot.footage.frames import Footage
+from hockeymot.footage.sources import clip_footage, open_footage
+from hockeymot.io.homographies import read_homographies
+from hockeymot.io.mot import FileFormat, MotReader
+from hockeymot.pipeline import Request, set_up
+from hockeymot.rink.landmarks import read_landmarks
+from hockeymot.rink.markings import Rink
+from hockeymot.runtime import Device
+from hockeymot.settings import Fps, parse
+from hockeymot.survey.job import FootageJob
+from hockeymot.survey.run import Brief
+
+_BOX_SUFFIXES = (".txt", ".csv", ".tsv")
+
+
+@dataclass(frozen=True)
+class _Detection:
+    detector: str
+    device: Device
+
+
+@dataclass(frozen=True)
+class _Analysis:
+    analysis_fps: Fps | None
+    landmarks: Path | None = None
+
+
+def open_source(call: Call, path: Path) -> Footage:
+    """A sequence takes the user's `fps` and `image_size`; a video or still has its own."""
+    if not path.is_dir():
+        return open_footage(path)
+    given = {name: call.settings[name] for name in ("fps", "image_size", "format")}
+    return clip_footage(read_sequence(path, parse(ReadOptions, given), with_labels=False))
+
+
+def read_people(call: Call, sources: Sequence[Footage]) -> list[Detector | BoxTable]:
+    """For each source, the detector, or the boxes of the file that `detector` names."""
+    choice = call.top(_Detection)
+    if not choice.detector.lower().endswith(_BOX_SUFFIXES):
+        return [load_detector(choice.detector, choice.device)] * len(sources)
+    if len(sources) > 1:
+        raise InputError("a file of boxes serves one input; for more, give data.detections=DIR")
+    return [_read_boxes(call, Path(choice.detector).expanduser(), source) for source in sources]
+
+
+def _read_boxes(call: Call, path: Path, footage: Footage) -> BoxTable:
+    return MotReader(footage.image_size, None, call.group(FileFormat, "format")).detections(path)
+
+
+def read_briefs(
+    call: Call, people: Sequence[Detector | BoxTable], rink: Rink | None
+) -> list[Brief]:
+    """A brief for each source, without an encoder."""
+    analysis, anchors = call.top(_Analysis), {}
+    if analysis.landmarks and rink:
+        if len(people) > 1:
+            raise InputError("landmarks= belongs to one input, but several are given")
+        anchors = read_landmarks(analysis.landmarks, rink)
+    step_s = 1 / analysis.analysis_fps if analysis.analysis_fps else 0.0
+    span_s, device = read_span_s(call), call.top(_Detection).device
+    return [Brief(one, None, rink, step_s, *span_s, anchors, device) for one in people]
+
+
+def footage_jobs(
+    call: Call, sources: Mapping[Path, Footage], request: Request, options: ReadOptions, rink: Rink
+) -> list[FootageJob]:
+    people: Sequence[Detector | BoxTable]
+    if folder := options.detections if request.source != "detector" else None:
+        people = [_read_boxes(call, folder / f"{one.name}.txt", one) for one in sources.values()]
+    else:
+        people = read_people(call, list(sources.values()))
+    jobs = []
+    for (path, footage), brief in zip(
+        sources.items(), read_briefs(call, people, rink), strict=True
+    ):
+        source: BoxSource = "file" if isinstance(brief.people, BoxTable) else "detector"
+        setup = set_up(footage.name, request, source, {})
+        given = None if brief.anchors else _homography_file(path, footage.name, options)
+        brief = replace(brief, encoder=setup.encoder(), rink=None if given else rink)
+        jobs.append(FootageJob(footage, brief, setup, rink, given))
+    return jobs
+
+
+def _homography_file(source: Path, name: str, options: ReadOptions) -> Path | None:
+    path = source / "homography.csv"
+    if options.homographies:
+        path = options.homographies / f"{name}.homography.csv"
+    elif not path.exists():
+        return None
+    read_homographies(path, 0, may_outlast=True)  # so that a fault shows before the long work
+    return path

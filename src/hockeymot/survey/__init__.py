@@ -1,0 +1,1 @@
+"""From footage to tracks: one pass over the pixels, kept on disk, and all that follows from it."""

@@ -1,0 +1,20 @@
+"""Overlapping the stages of a stream."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+
+
+def ahead(items: Iterable[Item], count: int) -> Iterator[Item]:
+    """The same items, none of them None, made up to `count` ahead in another thread."""
+    source, pool = iter(items), ThreadPoolExecutor(1)
+    try:
+        pending = deque(pool.submit(next, source, None) for _ in range(count))
+        while (item := pending.popleft().result()) is not None:
+            pending.append(pool.submit(next, source, None))
+            yield item
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,262 @@
+"""The one pass over a source's pixels: cuts, people, camera motion, looks and the rink."""
+
+from __future__ import annotations
+
+import logging
+import math
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from tqdm import tqdm
+
+from hockeymot.appearance.colours import kit_colours
+from hockeymot.appearance.selective import SelectiveEncoder
+from hockeymot.boxes import mapped
+from hockeymot.clip import BoxTable
+from hockeymot.detection.detector import CONFIDENT, Detector, Found
+from hockeymot.errors import InputError
+from hockeymot.footage.camera_motion import CameraMotion
+from hockeymot.footage.cuts import mark_shots
+from hockeymot.footage.frames import Footage, SourceFrame
+from hockeymot.footage.framing import Framing, find_framing
+from hockeymot.footage.ice import ice_mask
+from hockeymot.io.files import cache_folder, fingerprint
+from hockeymot.rink.markings import Rink
+from hockeymot.rink.registration import Registrar
+from hockeymot.runtime import Device, resolve_device
+from hockeymot.survey.ahead import ahead
+from hockeymot.survey.play import LEAST_ICE_SHARE, near_ice
+from hockeymot.survey.record import Record, Shot, Sighting
+from hockeymot.survey.sampling import Sample, sample
+
+if TYPE_CHECKING:
+    from hockeymot.appearance.encoder import Encoder
+
+log = logging.getLogger(__name__)
+
+_BATCH = {"cpu": 1, "cuda": 16}
+_BETWEEN_GIVEN_BOXES_S = 0.5  # a file's own frames set the pace, unless they are further apart
+_RUN_UP_S = 3.0  # on resuming, so that the cut detector has its history again
+_NOBODY = Found(np.empty((0, 4)), np.empty(0), None)
+_PACKAGE = Path(__file__).parents[1]
+_CODE = ("survey", "footage", "appearance")  # beyond what the models' identities cover
+
+
+@dataclass(frozen=True, eq=False)
+class Brief:
+    """What to look for in one source.
+
+    Attributes:
+        people: a detector, or the user's boxes in source pixels.
+        rink: the one to register the frames to; None for no registration.
+        anchors: for some frames, the user's homography from source pixels.
+        step_s: between analysed frames.
+    """
+
+    people: Detector | BoxTable
+    encoder: Encoder | None
+    rink: Rink | None
+    step_s: float
+    start_s: float = 0.0
+    end_s: float = math.inf
+    anchors: Mapping[int, np.ndarray] = field(default_factory=dict)
+    device: Device = "auto"
+
+
+class Survey(NamedTuple):
+    record: Record
+    framing: Framing
+
+
+class _Seen(NamedTuple):
+    sample: Sample
+    picture: np.ndarray
+    ice: np.ndarray | None  # None if there is too little for play
+    found: Found = _NOBODY
+
+
+def survey(footage: Footage, brief: Brief) -> Survey:
+    """Analyse whatever part of the footage the cache does not hold yet."""
+    framing = find_framing(footage)
+    registrar = Registrar(brief.rink, brief.device) if brief.rink else None
+    record = Record(cache_folder("surveys") / _key(footage, brief, registrar))
+    if not record.finished:
+        _Run(footage, framing, brief, registrar, record).complete()
+    _check_frames(footage, brief, record)
+    return Survey(record, framing)
+
+
+def _check_frames(footage: Footage, brief: Brief, record: Record) -> None:
+    """How many frames a source has is known only once it has been read."""
+    if not record.shots:
+        cause = record.damage or f"it is {footage.duration_s:.1f} s long; check start= and end="
+        raise InputError(f"{footage.name}: no frame to work on: {cause}")
+    last = record.shots[-1]
+    frames = range(record.shots[0].first_frame, last.first_frame + len(last.times_s))
+    has = f"{footage.name} has frames {frames[0]} to {frames[-1]} here"
+    if brief.anchors and not any(frame in frames for frame in brief.anchors):
+        raise InputError(f"{has}, but the landmarks are for frame {min(brief.anchors)}")
+    boxed = brief.people.frames if isinstance(brief.people, BoxTable) else ()
+    furthest = max([*brief.anchors, *boxed[-1:]], default=0)
+    if brief.end_s == math.inf and not record.damage and furthest >= frames.stop:
+        raise InputError(f"{has}, but the boxes or landmarks given reach frame {furthest}")
+
+
+def _key(footage: Footage, brief: Brief, registrar: Registrar | None) -> str:
+    people = brief.people
+    return fingerprint(
+        footage.fingerprint(),
+        repr((brief.step_s, brief.start_s, brief.end_s, sorted(brief.anchors))),
+        *(
+            (people.frames, people.boxes.xyxy, people.boxes.scores)
+            if isinstance(people, BoxTable)
+            else (people.identity,)
+        ),
+        *(model.identity if model else "" for model in (brief.encoder, registrar)),
+        *(brief.anchors[frame] for frame in sorted(brief.anchors)),
+        *(path for folder in _CODE for path in sorted((_PACKAGE / folder).glob("*.py"))),
+    )
+
+
+class _Run:
+    """Three stages, each in a thread of its own: reading, detecting, and the rest."""
+
+    def __init__(
+        self,
+        footage: Footage,
+        framing: Framing,
+        brief: Brief,
+        registrar: Registrar | None,
+        record: Record,
+    ) -> None:
+        self._footage, self._framing, self._brief = footage, framing, brief
+        self._registrar, self._record = registrar, record
+        self._camera = CameraMotion()
+        self._encoder = SelectiveEncoder(brief.encoder) if brief.encoder else None
+        self._seconds: defaultdict[str, float] = defaultdict(float)
+
+    def complete(self) -> None:
+        brief, footage = self._brief, self._footage
+        batch = _BATCH[resolve_device(brief.device)]
+        seen = ahead(self._detect(ahead(self._read(), 2 * batch), batch), 4 * batch)
+        total_s = max(min(brief.end_s, footage.duration_s) - brief.start_s, 0)
+        done_s = self._record.shots[-1].times_s[-1] - brief.start_s if self._record.shots else 0
+        layout = "{l_bar}{bar}| {n:.0f}/{total:.0f} s of video, {remaining} left"
+        with tqdm(
+            None, footage.name, total_s or 1, False, initial=done_s, bar_format=layout, delay=1
+        ) as bar:
+            times_s: list[float] = []
+            notes: list[tuple[int, int, float]] = []
+            for one in seen:
+                times_s += one.sample.times_s
+                notes.append((len(times_s) - 1, *self._describe(one)))
+                if one.sample.last:
+                    self._close_shot(one.sample, np.array(times_s), np.array(notes))
+                    times_s, notes = [], []
+                bar.update(min(one.sample.frame.time_s - brief.start_s, bar.total) - bar.n)
+        self._record.finish(footage.damage)
+        spent = ", ".join(f"{stage} {seconds:.1f}" for stage, seconds in self._seconds.items())
+        log.info("%s: CPU seconds: %s.", footage.name, spent)
+
+    def _read(self) -> Iterator[_Seen]:
+        brief, step_s = self._brief, self._brief.step_s
+        wanted = set(brief.anchors)
+        if isinstance(brief.people, BoxTable):
+            wanted, step_s = wanted | set(brief.people.frames.tolist()), _BETWEEN_GIVEN_BOXES_S
+        started_s = time.thread_time()
+        for chosen in sample(self._remaining_frames(), step_s, wanted):
+            picture = self._framing.picture(chosen.frame)
+            ice = ice_mask(picture)
+            yield _Seen(chosen, picture, ice if ice.mean() >= LEAST_ICE_SHARE else None)
+        self._seconds["decoding and cuts"] += time.thread_time() - started_s
+
+    def _remaining_frames(self) -> Iterator[tuple[SourceFrame, int]]:
+        """Each frame after the recorded shots, with its shot's number."""
+        brief, shots = self._brief, self._record.shots
+        done_s = shots[-1].times_s[-1] if shots else -math.inf
+        number, previous = max((shot.number for shot in shots), default=0), None
+        frames = self._footage.frames(max(brief.start_s, done_s - _RUN_UP_S), brief.end_s)
+        for frame, shot in mark_shots(frames):
+            if frame.time_s > done_s:
+                number, previous = number + (shot not in (0, previous)), shot
+                yield frame, number if shot else 0
+
+    def _detect(self, stream: Iterable[_Seen], batch: int) -> Iterator[_Seen]:
+        people, stream = self._brief.people, iter(stream)
+        while group := list(islice(stream, batch)):
+            with self._timed("detection"):
+                if isinstance(people, BoxTable):
+                    found = {i: self._given(people, s.sample.frame) for i, s in enumerate(group)}
+                else:
+                    icy = [i for i, s in enumerate(group) if s.ice is not None and s.sample.shot]
+                    results = people.detect([group[i].picture for i in icy]) if icy else []
+                    found = dict(zip(icy, results, strict=True))
+            yield from (s._replace(found=found.get(i, _NOBODY)) for i, s in enumerate(group))
+
+    def _given(self, table: BoxTable, frame: SourceFrame) -> Found:
+        boxes = table.boxes[slice(*np.searchsorted(table.frames, [frame.number, frame.number + 1]))]
+        return Found(mapped(boxes.xyxy, np.linalg.inv(self._framing.to_source)), boxes.scores, None)
+
+    def _describe(self, seen: _Seen) -> tuple[int, float]:
+        """Record one frame. Returns how many players it surely has, and the tallest one's share."""
+        picture, frame, (xyxy, scores, shares) = seen.picture, seen.sample.frame, seen.found
+        if shares is None:
+            shares = np.full((len(xyxy), 3), np.nan)
+        if seen.ice is not None and len(xyxy):
+            on_ice = near_ice(xyxy, seen.ice, self._framing.size)
+            xyxy, scores, shares = xyxy[on_ice], scores[on_ice], shares[on_ice]
+        sure = xyxy[scores >= CONFIDENT]
+        with self._timed("camera motion"):
+            motion = self._camera.update(picture, sure)
+        with self._timed("appearance"):
+            colours, looks = kit_colours(picture, xyxy), np.empty((len(xyxy), 0))
+            if self._encoder:
+                looks = self._encoder.embed(picture, xyxy, frame.time_s, motion)
+        if self._registrar:
+            anchor = self._brief.anchors.get(frame.number)
+            anchor = None if anchor is None else anchor @ self._framing.to_source
+            with self._timed("registration"):
+                self._registrar.add(picture, frame.time_s, motion, sure, anchor)
+        moved = np.full((3, 3), np.nan) if motion is None else motion
+        self._record.add_sighting(
+            Sighting(moved, xyxy, scores, shares, colours, looks.astype(np.float16))
+        )
+        return len(sure), (sure[:, 3] - sure[:, 1]).max(initial=0) / len(picture)
+
+    def _close_shot(self, last: Sample, times_s: np.ndarray, notes: np.ndarray) -> None:
+        analysed, players, tallest = notes.T
+        homographies, confidence = np.full((len(notes), 3, 3), np.nan), np.zeros(len(notes))
+        if self._registrar:
+            with self._timed("registration"):
+                solved = self._registrar.finish_shot()
+            if last.shot:
+                homographies, confidence = solved
+        first_frame = last.frame.number - len(times_s) + 1
+        self._record.add_shot(
+            Shot(
+                last.shot,
+                first_frame,
+                times_s,
+                analysed.astype(np.int64),
+                homographies,
+                confidence,
+                players,
+                tallest,
+            )
+        )
+        self._camera.reset()
+        if self._encoder:
+            self._encoder.reset()
+
+    @contextmanager
+    def _timed(self, stage: str) -> Iterator[None]:
+        started_s = time.thread_time()
+        yield
+        self._seconds[stage] += time.thread_time() - started_s
