@@ -20,6 +20,8 @@ Width = Annotated[int, Meta(ge=1, le=4096)]
 Fps = Annotated[float, Meta(gt=0, le=limits.HIGHEST_FPS)]
 Side = Annotated[int, Meta(gt=0, le=limits.LARGEST_SIDE_PX)]
 
+CLOCK = r"(?:\d{1,9}:){0,2}\d{1,9}(?:[.,]\d+)?"  # 62.5, 1:02.5 or 0:01:02,5
+
 Settings = TypeVar("Settings")
 
 
@@ -35,6 +37,12 @@ def parse(kind: type[Settings], values: Mapping[str, Any], group: str = "") -> S
         cause, _, where = str(error).partition(" - at `$.")
         name = (prefix + where.rstrip("`")).rstrip(".")
         raise InputError(f"bad setting {name}: {cause}") from error
+
+
+def clock_seconds(text: str) -> float:
+    """Of a text that matches `CLOCK`."""
+    parts = reversed(text.replace(",", ".").split(":"))
+    return sum(float(part) * 60**place for place, part in enumerate(parts))
 
 
 def unknown_setting(name: str, known: list[str]) -> str:

@@ -9,8 +9,7 @@ from typing import Protocol, TypeVar
 from hockeymot.cli.config import Call
 from hockeymot.data.sequences import is_sequence, sequences_in
 from hockeymot.errors import InputError
-
-_TIME = re.compile(r"(\d+:){0,2}\d+([.,]\d+)?s?")
+from hockeymot.settings import CLOCK, clock_seconds
 
 
 class _Named(Protocol):
@@ -61,10 +60,9 @@ def read_span_s(call: Call) -> tuple[float, float]:
 def _seconds(call: Call, name: str, usual_s: float) -> float:
     if (text := call.settings[name]) is None:
         return usual_s
-    if not _TIME.fullmatch(text):
+    if not (found := re.fullmatch(f"({CLOCK}) ?s?", text)):
         raise InputError(f"{name}={text}: give seconds, or a time such as 12:30 or 1:02:30.5")
-    parts = text.rstrip("s").replace(",", ".").split(":")
-    return sum(float(part) * 60**place for place, part in enumerate(reversed(parts)))
+    return clock_seconds(found[1])
 
 
 def for_each(inputs: Iterable[Input], work: Callable[[Input], None]) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -29,6 +30,8 @@ from hockeymot.io.summary_table import write_summary
 from hockeymot.io.track_table import format_review, write_track_table
 from hockeymot.pipeline import Outcome, Plan, Request, Setup, plan
 from hockeymot.rink.markings import RINKS, Rink, RinkName
+
+log = logging.getLogger(__name__)
 
 _TABLES = (".txt", ".csv", ".summary.csv")
 _REVIEW, _HEAT, _VIDEO = ".review.csv", ".heat.png", ".mp4"
@@ -141,6 +144,7 @@ def _track(out: Path, corrections: Corrections | None, lines: bool, job: _Job) -
     tracked, doubts, damage = job.run()
     if corrections:
         tracked = apply_corrections(tracked, corrections)
+        log.info("%s: made %d correction(s).", job.name, len(corrections.rows))
     wanted = {name.removeprefix(job.name): out / name for name in job.file_names()}
     write_mot(wanted[".txt"], tracked.tracks)
     write_track_table(wanted[".csv"], tracked)

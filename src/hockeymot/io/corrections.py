@@ -10,6 +10,7 @@ from hockeymot.corrections import Correction, Corrections
 from hockeymot.detections import ROLES
 from hockeymot.errors import InputError
 from hockeymot.io.tables import read_text
+from hockeymot.settings import CLOCK, clock_seconds
 
 _EXAMPLES = {
     "join": "'join 12 15', with different ids",
@@ -28,7 +29,6 @@ _NOTE_COLUMNS = {"note", "notes", "comment", "comments", "reason"}
 _ID_COLUMNS = {"track", "tracks", "trackid", "id"}
 _UNIT_COLUMNS = {"shot": "shot ", "frame": "frame ", "time": "time ", "times": "time "}
 _WHOLE = r"(\d{1,15})(?:[.,]0)?"
-_CLOCK = r"((?:\d{1,9}:){0,2}\d{1,9}(?:[.,]\d+)?)"
 
 
 def read_corrections(path: Path) -> Corrections:
@@ -112,11 +112,9 @@ def _correction(line: int, cells: list[str]) -> Correction:
     elif verb == "split":
         if found := matching(rf"{_WHOLE},? (?:at )?(?:frame )?{_WHOLE}"):
             return Correction(line, "split at frame", (int(found[1]),), int(found[2]))
-        found = matching(rf"{_WHOLE},? (?:at )?(time )?{_CLOCK}( ?s| sec| seconds)?")
+        found = matching(rf"{_WHOLE},? (?:at )?(time )?({CLOCK})( ?s| sec| seconds)?")
         if found and (found[2] or found[4] or ":" in found[3]):
-            parts = reversed(found[3].replace(",", ".").split(":"))
-            time_s = sum(float(part) * 60**place for place, part in enumerate(parts))
-            return Correction(line, "split at time", (int(found[1]),), time_s)
+            return Correction(line, "split at time", (int(found[1]),), clock_seconds(found[3]))
     elif verb == "team" and (found := matching(rf"{_WHOLE},? ([01])(?:\.0)?")):
         return Correction(line, "team", (int(found[1]),), int(found[2]))
     elif verb == "role" and (found := matching(rf"{_WHOLE},? ({'|'.join(ROLES)})")):

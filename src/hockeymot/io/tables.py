@@ -55,6 +55,11 @@ class Table:
         self.refuse(~np.isfinite(values), f"column {index + 1} ({meaning}) must be a number")
         return values
 
+    def words(self, index: int) -> list[str]:
+        """A column as text; empty where a row stops short of it."""
+        rows = (_cells(text, _separator(text)) for text in self.texts)
+        return [row[index].strip() if index < len(row) else "" for row in rows]
+
     def whole_numbers(self, index: int, meaning: str) -> np.ndarray:
         values = self.column(index, meaning)
         odd = (values % 1 != 0) | (np.abs(values) > 2**53)

@@ -10,7 +10,7 @@ import numpy as np
 
 from hockeymot.errors import InputError
 from hockeymot.io.mot import read_frames
-from hockeymot.io.tables import Table, _cells, _separator, read_table, read_text
+from hockeymot.io.tables import Table, read_table, read_text
 from hockeymot.limits import LARGEST_SIDE_PX
 from hockeymot.rink.homography import FARTHEST_M, project
 from hockeymot.rink.markings import FOOT_M, GOAL_HALF_WIDTH_M, Rink
@@ -76,9 +76,8 @@ def read_landmarks(path: Path, rink: Rink) -> dict[int, np.ndarray]:
 
 
 def _names(table: Table, column: int | None) -> list[str]:
-    rows = (_cells(text, _separator(text)) for text in table.texts)
-    cells = (row[column] if column is not None and column < len(row) else "" for row in rows)
-    return [re.sub(r"[\s-]+", "_", cell.strip().lower()) for cell in cells]
+    cells = [""] * len(table) if column is None else table.words(column)
+    return [re.sub(r"[\s-]+", "_", cell.lower()) for cell in cells]
 
 
 def _metres(
