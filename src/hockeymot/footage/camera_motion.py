@@ -6,14 +6,13 @@ import cv2
 import numpy as np
 
 from hockeymot.footage.ice import ice_mask
-from hockeymot.footage.scaling import resized
+from hockeymot.footage.scaling import fitted, resized
 from hockeymot.footage.texture import detail, likely_shifts, texture
 from hockeymot.footage.turn import Turn, fit_turn
 from hockeymot.rink.homography import project
 
-# Points are followed in a copy of at most this width, whose pixels the figures below are in.
-_WIDTH_PX = 640
-_COARSE_WIDTH_PX = 160
+# Points are followed in a copy of at most this length, whose pixels the figures below are in.
+_SIDE_PX = 640
 _WINDOW_PX = 15
 _GRID = (20, 12)  # one point a cell, so that no logo or graphic outvotes the rest
 _LEAST_CORNER = 2e-5
@@ -23,7 +22,8 @@ _INLIER_NOISES = 3.0
 _STILL_PX = 0.3
 _LEAST_INLIERS = 8
 _LEAST_INLIER_SHARE = 0.25
-_CONVINCING_INLIER_SHARE = 0.6
+_CONVINCING_VOTES = 0.4
+_MOST_BEND = 0.015  # of zoom or roll, past which patches no longer match by sliding alone
 _MOST_DOUBT_PX = 1.5
 _LARGEST_ZOOM = 1.35
 _BOARDS_HEIGHT = 0.1  # of the picture's
@@ -36,6 +36,11 @@ class _View(NamedTuple):
     grey: np.ndarray
     coarse: np.ndarray  # its texture, small
     rink: np.ndarray  # bool like `coarse`: ice or boards, and nobody in front
+
+
+class _Try(NamedTuple):
+    turn: Turn | None
+    votes: float  # the share of the points in view that agree; 0 if the turn is not to be trusted
 
 
 class CameraMotion:
@@ -62,8 +67,7 @@ class CameraMotion:
         if turn is None:
             return None
         self._note_graphics(before.coarse, after.coarse, turn.matrix)
-        centring = _centring(picture.shape, first_pixel=0.5)
-        matrix = np.linalg.inv(centring) @ turn.matrix @ centring
+        matrix = _in_pixels(turn.matrix, picture.shape, first_pixel=0.5)
         return matrix / matrix[2, 2]
 
     def _find_turn(self, before: _View, after: _View) -> Turn | None:
@@ -73,19 +77,19 @@ class CameraMotion:
         points = _corners(before.grey, old)
         if len(points) < _LEAST_INLIERS:
             return None
-        scale = before.grey.shape[1] / old.shape[1]
-        best, most_votes = None, 0.0
-        for shift in likely_shifts(before.coarse * old, after.coarse * new, 3):
-            turn, votes = _follow(before.grey, after.grey, points, shift * scale, clear)
-            if votes > most_votes:
-                best, most_votes = turn, votes
-            if most_votes >= _CONVINCING_INLIER_SHARE:
+        best = _Try(None, 0.0)
+        for x, y in likely_shifts(before.coarse * old, after.coarse * new, 3):
+            shift = np.array([[1, 0, x / old.shape[1]], [0, 1, y / old.shape[1]], [0, 0, 1]])
+            tried = _follow(before.grey, after.grey, points, shift)
+            if tried.turn is not None and _bend(tried.turn.matrix) > _MOST_BEND:
+                tried = _follow(before.grey, after.grey, points, tried.turn.matrix)
+            best = max(best, tried, key=lambda each: each.votes)
+            if best.votes >= _CONVINCING_VOTES:
                 break
-        return best
+        return best.turn if best.votes else None
 
     def _note_graphics(self, before: np.ndarray, after: np.ndarray, turn: np.ndarray) -> None:
-        centring = _centring(before.shape)
-        matrix = np.linalg.inv(centring) @ turn @ centring
+        matrix = _in_pixels(turn, before.shape)
         middle = np.array([before.shape[::-1]]) / 2
         if np.abs(project(matrix, middle) - middle).max() < 0.5:
             return
@@ -95,15 +99,13 @@ class CameraMotion:
 
 
 def _view(picture: np.ndarray, people_xyxy: np.ndarray) -> _View:
-    height, width = picture.shape[:2]
-    shrink = min(_WIDTH_PX / max(width, height), 1)
-    small = resized(picture, (max(round(width * shrink), 1), max(round(height * shrink), 1)))
+    small = fitted(picture, min(_SIDE_PX, max(picture.shape[:2])))
     grey = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY)
     ice = ice_mask(small).astype(np.uint8)
     rows, columns = ice.shape
     upwards = np.ones((1 + round(_BOARDS_HEIGHT * rows), 1), np.uint8)
     rink = cv2.dilate(ice, upwards, anchor=(0, 0)).astype(bool)
-    boxes = np.reshape(people_xyxy, (-1, 4)) * columns / width
+    boxes = np.reshape(people_xyxy, (-1, 4)) * columns / picture.shape[1]
     margins = 1 + _PERSON_MARGIN * (boxes[:, 3:] - boxes[:, 1:2])
     for left, top, right, bottom in (boxes + margins * (-1, -1, 1, 1)).round().clip(0).astype(int):
         rink[top:bottom, left:right] = False
@@ -125,44 +127,60 @@ def _corners(grey: np.ndarray, allowed: np.ndarray) -> np.ndarray:
     return ((points.T + 0.5) * grey.shape[::-1] / size - 0.5).astype(np.float32)
 
 
-def _follow(
-    before: np.ndarray, after: np.ndarray, points: np.ndarray, shift: np.ndarray, clear: np.ndarray
-) -> tuple[Turn | None, float]:
-    """The turn near a rough shift, and the share of the points in view that vote for it."""
-    size = np.array(before.shape[::-1])
-    points = points[((points + shift > 0) & (points + shift < size - 1)).all(axis=1)]
+def _follow(before: np.ndarray, after: np.ndarray, points: np.ndarray, guess: np.ndarray) -> _Try:
+    """The turn that takes these points of one grey picture into the other, near a guess."""
+    height, width = before.shape
+    rough = _in_pixels(guess, before.shape)
+    expected = project(rough, points).astype(np.float32)
+    in_view = ((expected > 0) & (expected < (width - 1, height - 1))).all(axis=1)
+    points, expected = points[in_view], expected[in_view]
     if len(points) < _LEAST_INLIERS:
-        return None, 0.0
-    landed, found, _ = cv2.calcOpticalFlowPyrLK(
+        return _Try(None, 0.0)
+    bent = _bend(guess) > 0
+    if bent:
+        before = cv2.warpPerspective(
+            before, rough, (width, height), borderMode=cv2.BORDER_REPLICATE
+        )
+    landed, status, _ = cv2.calcOpticalFlowPyrLK(
         before,
         after,
-        points,
-        (points + shift).astype(np.float32),
+        expected if bent else points,
+        expected.copy(),
         winSize=(_WINDOW_PX, _WINDOW_PX),
-        maxLevel=2,
+        maxLevel=1 if bent else 2,
         criteria=(cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 0.02),
         flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
         minEigThreshold=1e-5,
     )
-    found = found.ravel() > 0
+    found = status.ravel() > 0
     if found.sum() < _LEAST_INLIERS:
-        return None, 0.0
-    still = np.hypot(*(landed - points)[found].T) < _STILL_PX
+        return _Try(None, 0.0)
     centring = _centring(before.shape)
     old, new = project(centring, points[found]), project(centring, landed[found])
-    noise = (_NOISE_PX + _NOISE_PER_SHIFT * np.hypot(*shift)) / size[0]
+    noise = _NOISE_PX / width + _NOISE_PER_SHIFT * np.hypot(*guess[:2, 2])
     start, _ = cv2.estimateAffinePartial2D(
         old, new, ransacReprojThreshold=_INLIER_NOISES * noise, maxIters=200
     )
     if start is None or not 1 / _LARGEST_ZOOM < np.hypot(*start[:, 0]) < _LARGEST_ZOOM:
-        return None, 0.0
+        return _Try(None, 0.0)
     turn = fit_turn(old, new, start, noise)
     inliers = turn.misses < _INLIER_NOISES * noise
-    enough = inliers.sum() >= max(_LEAST_INLIERS, _LEAST_INLIER_SHARE * len(points))
-    if not enough or turn.doubt * size[0] > _MOST_DOUBT_PX:
-        return None, 0.0
+    if inliers.sum() < _LEAST_INLIERS:
+        return _Try(None, 0.0)
+    if inliers.sum() < _LEAST_INLIER_SHARE * len(points) or turn.doubt * width > _MOST_DOUBT_PX:
+        return _Try(turn, 0.0)
     # A graphic that is not yet known votes for standing still, so such votes count half.
-    return turn, (inliers.sum() - (inliers & still).sum() / 2) / len(points)
+    still = np.hypot(*(new - old).T) * width < _STILL_PX
+    return _Try(turn, (inliers.sum() - (inliers & still).sum() / 2) / len(points))
+
+
+def _bend(turn: np.ndarray) -> float:
+    return float(np.abs(turn[:2, :2] / turn[2, 2] - np.eye(2)).max())
+
+
+def _in_pixels(turn: np.ndarray, shape: tuple[int, ...], first_pixel: float = 0.0) -> np.ndarray:
+    centring = _centring(shape, first_pixel)
+    return np.linalg.solve(centring, turn @ centring)
 
 
 def _centring(shape: tuple[int, ...], first_pixel: float = 0.0) -> np.ndarray:

@@ -4,18 +4,27 @@ Every view of a rink has the same colours, so frames are compared by where their
 once the camera's motion is taken out.
 """
 
+import math
 from collections import deque
 from collections.abc import Iterable, Iterator
 
+from hockeymot.footage import transitions
 from hockeymot.footage.frames import SourceFrame
-from hockeymot.footage.transitions import LOOK_AHEAD_S, Moment, Timeline
+from hockeymot.footage.moments import Moment, index_at, next_moment
 
-# Frames wait for their verdict. Past this many pixels, the oldest gets the verdict so far.
+# Dissolves and wipes are sought this often, over these spans.
+_STRIDE_S = 0.095
+_SPANS_S = (0.31, 0.61, 1.01)
+_LOOK_AHEAD_S = _SPANS_S[-1] + transitions.NEIGHBOURHOOD_S + 0.05
+# Past this many waiting pixels, the oldest frame leaves with the verdict so far.
 _MOST_WAITING_PIXELS = 200_000_000
 
 
 def mark_shots(frames: Iterable[SourceFrame]) -> Iterator[tuple[SourceFrame, int]]:
-    """Every frame in order, with its shot's number from 1, or 0 inside a gradual transition."""
+    """Every frame in order, with its shot's number from 1.
+
+    The number is 0 inside a fade, dissolve or wipe, and for a blank picture.
+    """
     shot, ended = 0, True
     for frame, moment in _judged(frames):
         ended = ended or moment.after_cut or moment.in_transition
@@ -25,16 +34,72 @@ def mark_shots(frames: Iterable[SourceFrame]) -> Iterator[tuple[SourceFrame, int
 
 
 def _judged(frames: Iterable[SourceFrame]) -> Iterator[tuple[SourceFrame, Moment]]:
-    timeline = Timeline()
+    judge = _Judge()
     waiting: deque[tuple[SourceFrame, Moment]] = deque()
     most_waiting = None
     for frame in frames:
         if most_waiting is None:
-            height, width = frame.picture().shape[:2]
-            most_waiting = max(_MOST_WAITING_PIXELS // (height * width), 2)
-        waiting.append((frame, timeline.add(frame)))
-        while len(waiting) > most_waiting or waiting[0][0].time_s < frame.time_s - LOOK_AHEAD_S:
-            timeline.settle(waiting[0][1])
+            most_waiting = max(_MOST_WAITING_PIXELS // math.prod(frame.picture().shape[:2]), 4)
+        waiting.append((frame, judge.add(frame)))
+        judge.judge_until(frame.time_s - transitions.NEIGHBOURHOOD_S)
+        while len(waiting) > most_waiting or waiting[0][0].time_s < frame.time_s - _LOOK_AHEAD_S:
+            judge.judge_until(waiting[0][0].time_s)
             yield waiting.popleft()
-    timeline.finish()
+    judge.judge_until(math.inf)
     yield from waiting
+
+
+class _Judge:
+    """Keeps the last two seconds of thumbnails, and marks the cuts and transitions in them."""
+
+    def __init__(self) -> None:
+        self._moments: list[Moment] = []
+        self._judged = 0  # how many of them
+        self._sought_s = -math.inf
+
+    def add(self, frame: SourceFrame) -> Moment:
+        moments = self._moments
+        stale = max(min(index_at(moments, frame.time_s - _LOOK_AHEAD_S), self._judged) - 3, 0)
+        del moments[:stale]
+        self._judged -= stale
+        moments.append(next_moment(moments[-1] if moments else None, frame))
+        return moments[-1]
+
+    def judge_until(self, time_s: float) -> None:
+        while self._judged < len(self._moments) and self._moments[self._judged].time_s <= time_s:
+            self._judge(self._judged)
+            self._judged += 1
+
+    def _judge(self, index: int) -> None:
+        moments = self._moments
+        moment, last = moments[index], moments[max(index - 1, 0)]
+        if last.in_transition and transitions.is_fading(moment, last):
+            moment.in_transition = True
+        elif moment.blank or (index and transitions.is_abrupt(moments, index)):
+            if not last.in_transition and transitions.is_flash(moments, index):
+                moment.disturbed = True
+            elif moment.blank:
+                self._mark_fade_out(index)
+            else:
+                moment.after_cut = True
+        elif moment.time_s >= self._sought_s + _STRIDE_S:
+            self._sought_s = moment.time_s
+            self._mark_replacement(index)
+
+    def _mark_fade_out(self, index: int) -> None:
+        moments = self._moments
+        moments[index].in_transition = True
+        while index and transitions.is_fading(moments[index - 1], moments[index]):
+            index -= 1
+            moments[index].in_transition = True
+
+    def _mark_replacement(self, end: int) -> None:
+        moments = self._moments
+        for span_s in _SPANS_S:
+            span = moments[index_at(moments, moments[end].time_s - span_s) : end + 1]
+            if any(m.after_cut or m.in_transition or m.disturbed for m in span[1:]):
+                return
+            if len(span) >= 3 and not span[0].blank and transitions.is_replacement(span):
+                for moment in span[1:]:
+                    moment.in_transition = True
+                return

@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from hockeymot.footage.scaling import resized
+from hockeymot.footage.scaling import fitted
 
-_WIDTH = 160
+_SIDE_PX = 160
 # Under any white balance and exposure, ice is pale, smooth, and not dark.
 _DARKEST = 70
 _MOST_SATURATION = 0.28
@@ -19,12 +19,11 @@ _LEAST_SOLIDITY = 0.35
 
 
 def ice_mask(picture: np.ndarray) -> np.ndarray:
-    """(rows, 160) bool for a BGR picture: the rink, with its paint and the players on it.
+    """Bool, 160 pixels long, for a BGR picture: the rink, with its paint and the players on it.
 
     Plain white boards usually count as ice, and so does any large, pale, smooth surface.
     """
-    height, width = picture.shape[:2]
-    small = resized(picture, (_WIDTH, max(round(_WIDTH * height / width), 1)))
+    small = fitted(picture, _SIDE_PX)
     mask = np.zeros(small.shape[:2], np.uint8)
     count, labels, stats, _ = cv2.connectedComponentsWithStats(_bare_ice(small), connectivity=4)
     areas = stats[:, cv2.CC_STAT_AREA] * (np.arange(count) > 0)

@@ -1,5 +1,7 @@
 """Thumbnails, and how alike two of them are once the camera's motion is taken out."""
 
+import math
+from itertools import chain
 from typing import NamedTuple
 
 import cv2
@@ -9,8 +11,13 @@ from hockeymot.footage.frames import SourceFrame
 from hockeymot.footage.texture import detail, likely_shifts, nearby, texture
 
 WIDTH, HEIGHT = _SIZE = (128, 72)
+_MIDDLE = np.array([WIDTH / 2, HEIGHT / 2, 1])
+_ZOOMS = (1.0, 0.88, 1.14)
 _BAR_LEVEL = 20
 _FIXED_DIFFERENCE = 0.12  # of the local energy
+_BROKEN_DIFFERENCE = 0.55
+_TEXTURED_ENERGY = 0.3
+_GRAPHICS_LIKENESS = 0.2  # what graphics alone can add
 _MOST_GRAPHICS = 0.5  # of the texture's energy
 _GRID = np.mgrid[9:WIDTH:16, 8:HEIGHT:14].reshape(2, -1).T.astype(np.float32)
 _LEAST_POINTS = 6
@@ -24,12 +31,14 @@ _PARTS = (np.s_[:, :], np.s_[:50, :], np.s_[22:, :], np.s_[:, :80], np.s_[:, 48:
 
 class Look(NamedTuple):
     """Attributes:
-    texture, power: (HEIGHT, WIDTH), zero on black bars. `power` is the squared detail.
+    texture, power: (HEIGHT, WIDTH), zero on black bars. `power` is the squared vertical
+        change in detail, which the blur of a pan spares.
     contrast: the spread of grey levels; a graphic on a blank picture does not add to it.
     """
 
     texture: np.ndarray
     power: np.ndarray
+    total_power: float
     contrast: float
     brightness: float
 
@@ -55,16 +64,17 @@ def look_at(frame: SourceFrame) -> Look:
     lit = np.s_[top : bottom - (bottom < HEIGHT), left : right - (right < WIDTH)]
     details = np.zeros(grey.shape, np.float32)
     if min(width, height) < HEIGHT / 3:
-        return Look(details, details, 0.0, 0.0)
+        return Look(details, details, 0.0, 0.0, 0.0)
     details[lit] = detail(grey[lit])
     levels = np.sort(grey[lit][::2, ::2], axis=None, kind="stable")
     contrast = float(levels[-len(levels) // 8]) - float(levels[len(levels) // 8])
-    return Look(texture(details), details * details, contrast, cv2.mean(grey)[0])
+    power = cv2.Sobel(details, cv2.CV_32F, 0, 1) ** 2
+    return Look(texture(details), power, cv2.sumElems(power)[0], contrast, cv2.mean(grey)[0])
 
 
 def match(before: Look, after: Look, guess: np.ndarray) -> Match:
     """The match at the best motion within a few pixels of a (3, 3) guess."""
-    moved = _warp(before.texture, guess)
+    moved = warp(before.texture, guess)
     landed, found, _ = cv2.calcOpticalFlowPyrLK(
         _bytes(moved),
         _bytes(after.texture),
@@ -76,27 +86,28 @@ def match(before: Look, after: Look, guess: np.ndarray) -> Match:
     )
     found = found.ravel() > 0
     if found.sum() >= _LEAST_POINTS:
-        step, _ = cv2.estimateAffine2D(
-            _GRID[found], landed[found], ransacReprojThreshold=0.7, maxIters=60, refineIters=3
+        step, _ = cv2.estimateAffinePartial2D(
+            _GRID[found], landed[found], ransacReprojThreshold=0.5, maxIters=60, refineIters=3
         )
         if step is not None and np.abs(step[:, :2] - np.eye(2)).max() < _LARGEST_STRETCH:
             guess = np.vstack([step, (0, 0, 1)]) @ guess
     return compare(before, after, guess)
 
 
-def search(before: Look, after: Look) -> Match:
-    """The best match at any pan of up to two fifths of the picture."""
+def search(before: Look, after: Look, zoom: float = 1.0) -> Match:
+    """The best match near this zoom, at any pan of up to two fifths of the picture."""
+    zooming = np.vstack([cv2.getRotationMatrix2D((WIDTH / 2, HEIGHT / 2), 0, zoom), (0, 0, 1)])
     guesses = [
-        np.array([[1, 0, x], [0, 1, y], [0, 0, 1]])
-        for x, y in likely_shifts(before.texture, after.texture, 3)
+        np.array([[1, 0, x], [0, 1, y], [0, 0, 1]]) @ zooming
+        for x, y in likely_shifts(warp(before.texture, zooming), after.texture, 2)
     ]
     return max((match(before, after, guess) for guess in guesses), key=lambda m: m.likeness)
 
 
 def compare(before: Look, after: Look, motion: np.ndarray) -> Match:
     """The match at exactly this motion."""
-    moved = _warp(before.texture, motion)
-    shown = _warp(np.ones_like(moved), motion)
+    moved = warp(before.texture, motion)
+    shown = warp(np.ones_like(moved), motion)
     overlap = cv2.mean(shown)[0]
     if overlap < _LEAST_OVERLAP:
         return Match(motion, 0.0, 0.0, overlap)
@@ -116,22 +127,39 @@ def changed(before: Look, after: Look) -> np.ndarray:
     return 1 - cv2.dilate(fixed.view(np.uint8), np.ones((5, 5), np.uint8)).astype(np.float32)
 
 
-def same_scene(before: Look, after: Look, guess: np.ndarray, least_likeness: float) -> bool:
-    """Whether two looks are this alike, near the guess or at any pan, apart from graphics."""
+def reunite(before: Look, after: Look, guess: np.ndarray, least_likeness: float) -> Match | None:
+    """A match at least this alike apart from graphics, sought with ever more effort."""
+    near = match(before, after, guess)
+    if near.likeness >= least_likeness + _GRAPHICS_LIKENESS:
+        return near
     mask = changed(before, after)
     energy = after.texture**2
     if (energy * mask).sum() <= (1 - _MOST_GRAPHICS) * energy.sum():
-        return True
+        return compare(before, after, np.eye(3))
     before, after = (look._replace(texture=look.texture * mask) for look in (before, after))
-    near = match(before, after, guess)
-    return (
-        near.likeness >= least_likeness
-        or match(before, after, near.motion).likeness >= least_likeness
-        or search(before, after).likeness >= least_likeness
-    )
+    starts = chain([match(before, after, guess)], (search(before, after, zoom) for zoom in _ZOOMS))
+    refined = (match(before, after, start.motion) for start in starts)
+    return next((found for found in refined if found.likeness >= least_likeness), None)
 
 
-def _warp(picture: np.ndarray, motion: np.ndarray) -> np.ndarray:
+def pan(motion: np.ndarray) -> float:
+    """How far a motion takes the picture's middle, in widths."""
+    return math.dist(motion @ _MIDDLE, _MIDDLE) / WIDTH
+
+
+def textured(look: Look) -> np.ndarray:
+    """(HEIGHT, WIDTH) bool: where there is something to compare."""
+    return nearby(look.texture**2) > _TEXTURED_ENERGY
+
+
+def broken(before: Look, after: Look, motion: np.ndarray) -> np.ndarray:
+    """(HEIGHT, WIDTH) bool: where the second look has nothing to do with the first."""
+    old, new = warp(before.texture, motion), after.texture
+    return nearby((old - new) ** 2) > _BROKEN_DIFFERENCE * nearby(old * old + new * new)
+
+
+def warp(picture: np.ndarray, motion: np.ndarray) -> np.ndarray:
+    """Zero where the motion brings in what the picture did not show."""
     return cv2.warpAffine(picture, motion[:2], _SIZE)
 
 
