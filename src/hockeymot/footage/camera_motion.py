@@ -7,7 +7,7 @@ import numpy as np
 
 from hockeymot.footage.ice import ice_mask
 from hockeymot.footage.scaling import fitted, resized
-from hockeymot.footage.texture import detail, likely_shifts, texture
+from hockeymot.footage.texture import changed, detail, likely_shifts, texture
 from hockeymot.footage.turn import Turn, fit_turn
 from hockeymot.rink.homography import project
 
@@ -15,14 +15,14 @@ from hockeymot.rink.homography import project
 _SIDE_PX = 640
 _WINDOW_PX = 15
 _GRID = (20, 12)  # one point a cell, so that no logo or graphic outvotes the rest
-_LEAST_CORNER = 2e-5
+_ROUGH_SHIFTS = 3
+_LEAST_CORNER = 1e-4
 _NOISE_PX = 0.25
 _NOISE_PER_SHIFT = 0.006  # blur and the lens's distortion grow with the pan
 _INLIER_NOISES = 3.0
 _STILL_PX = 0.3
 _LEAST_INLIERS = 8
-_LEAST_INLIER_SHARE = 0.25
-_CONVINCING_VOTES = 0.4
+_LEAST_VOTES, _CONVINCING_VOTES = 0.16, 0.4
 _MOST_BEND = 0.015  # of zoom or roll, past which patches no longer match by sliding alone
 _MOST_DOUBT_PX = 1.5
 _LARGEST_ZOOM = 1.35
@@ -40,7 +40,7 @@ class _View(NamedTuple):
 
 class _Try(NamedTuple):
     turn: Turn | None
-    votes: float  # the share of the points in view that agree; 0 if the turn is not to be trusted
+    votes: float  # the share of the points in view that agree; 0 if they leave the turn in doubt
 
 
 class CameraMotion:
@@ -78,7 +78,7 @@ class CameraMotion:
         if len(points) < _LEAST_INLIERS:
             return None
         best = _Try(None, 0.0)
-        for x, y in likely_shifts(before.coarse * old, after.coarse * new, 3):
+        for x, y in _rough_shifts(before.coarse * old, after.coarse * new):
             shift = np.array([[1, 0, x / old.shape[1]], [0, 1, y / old.shape[1]], [0, 0, 1]])
             tried = _follow(before.grey, after.grey, points, shift)
             if tried.turn is not None and _bend(tried.turn.matrix) > _MOST_BEND:
@@ -86,7 +86,7 @@ class CameraMotion:
             best = max(best, tried, key=lambda each: each.votes)
             if best.votes >= _CONVINCING_VOTES:
                 break
-        return best.turn if best.votes else None
+        return best.turn if best.votes >= _LEAST_VOTES else None
 
     def _note_graphics(self, before: np.ndarray, after: np.ndarray, turn: np.ndarray) -> None:
         matrix = _in_pixels(turn, before.shape)
@@ -125,6 +125,15 @@ def _corners(grey: np.ndarray, allowed: np.ndarray) -> np.ndarray:
     spot = cells.argmax(axis=1)[cell]
     points = np.stack([cell % columns * side + spot % side, cell // columns * side + spot // side])
     return ((points.T + 0.5) * grey.shape[::-1] / size - 0.5).astype(np.float32)
+
+
+def _rough_shifts(before: np.ndarray, after: np.ndarray) -> list[np.ndarray]:
+    """(x, y) moves between two textures that are worth trying, likeliest first."""
+    # What stays in place is a graphic, unless the camera stands still.
+    moved = changed(before, after)
+    shifts = likely_shifts(before * moved, after * moved, _ROUGH_SHIFTS)
+    is_still = (after**2 * moved).sum() < (after**2).sum() / 2
+    return [np.zeros(2), *shifts] if is_still else [*shifts, np.zeros(2)]
 
 
 def _follow(before: np.ndarray, after: np.ndarray, points: np.ndarray, guess: np.ndarray) -> _Try:
@@ -167,7 +176,7 @@ def _follow(before: np.ndarray, after: np.ndarray, points: np.ndarray, guess: np
     inliers = turn.misses < _INLIER_NOISES * noise
     if inliers.sum() < _LEAST_INLIERS:
         return _Try(None, 0.0)
-    if inliers.sum() < _LEAST_INLIER_SHARE * len(points) or turn.doubt * width > _MOST_DOUBT_PX:
+    if turn.doubt * width > _MOST_DOUBT_PX:
         return _Try(turn, 0.0)
     # A graphic that is not yet known votes for standing still, so such votes count half.
     still = np.hypot(*(new - old).T) * width < _STILL_PX

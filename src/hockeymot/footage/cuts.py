@@ -72,8 +72,9 @@ class _Judge:
 
     def _judge(self, index: int) -> None:
         moments = self._moments
-        moment, last = moments[index], moments[max(index - 1, 0)]
-        if last.in_transition and transitions.is_fading(moment, last):
+        last, moment = moments[max(index - 1, 0)], moments[index]
+        following = moments[min(index + 1, len(moments) - 1)]
+        if last.in_transition and transitions.is_fading(following, moment):
             moment.in_transition = True
         elif moment.blank or (index and transitions.is_abrupt(moments, index)):
             if not last.in_transition and transitions.is_flash(moments, index):
@@ -89,7 +90,7 @@ class _Judge:
     def _mark_fade_out(self, index: int) -> None:
         moments = self._moments
         moments[index].in_transition = True
-        while index and transitions.is_fading(moments[index - 1], moments[index]):
+        while index >= 2 and transitions.is_fading(moments[index - 2], moments[index - 1]):
             index -= 1
             moments[index].in_transition = True
 

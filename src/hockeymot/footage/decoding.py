@@ -1,12 +1,12 @@
 """Opening a video file, and decoding it for as long as it is sound."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import islice
 from pathlib import Path
 
 import av
-from av.container import InputContainer
+from av.container import Container, InputContainer
 from av.stream import Disposition
 
 from hockeymot import limits
@@ -20,6 +20,7 @@ _FORMATS = (
 )
 _NOT_FOOTAGE = Disposition.attached_pic | Disposition.timed_thumbnails | Disposition.still_image
 _DURATION_SLACK_S = 0.25
+_SHORTEST_HOLE_S = 1.0
 # Broadcast captures start anywhere and lose packets, and their decoders recover.
 _CAPTURE_FORMATS = {"mpegts", "mpeg", "wtv"}
 _MOST_BAD_PACKETS_IN_A_ROW = 30
@@ -50,7 +51,7 @@ def open_stream(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         yield container, max(streams, key=lambda stream: stream.width * stream.height)
 
 
-def format_name(container: InputContainer) -> str:
+def format_name(container: Container) -> str:
     return container.format.name.partition(",")[0]
 
 
@@ -75,14 +76,26 @@ def frame_rate(stream: av.VideoStream) -> float:
     return next((float(rate) for rate in rates if rate and rate <= limits.HIGHEST_FPS), 25.0)
 
 
+def stamp_s(frame: av.VideoFrame, stream: av.VideoStream) -> float | None:
+    # AVI stores only the order of decoding, from which FFmpeg guesses wrongly for B-frames.
+    is_avi = format_name(stream.container) == "avi"
+    return seconds(frame.dts if is_avi else frame.best_effort_timestamp, stream)
+
+
 def decode(
     container: InputContainer, stream: av.VideoStream, skipped_packets: int = 0
 ) -> Iterator[av.VideoFrame | str]:
     """Frames in the order shown and, at each place that is damaged, a phrase that says how."""
     tolerated = _MOST_BAD_PACKETS_IN_A_ROW if is_capture(container) else 0
-    packets = _Packets(container, stream)
     bad_in_a_row = 0
-    for packet in islice(packets, skipped_packets, None):
+    for packet in _packets(container, stream):
+        if skipped_packets:
+            skipped_packets -= not isinstance(packet, str)
+            continue
+        if isinstance(packet, str):
+            yield from _drain(stream)
+            yield packet
+            continue
         frames = None
         if tolerated or not packet.is_corrupt:
             with suppress(av.FFmpegError):
@@ -93,8 +106,6 @@ def decode(
             yield from _drain(stream)
             yield "the file is cut off" if packet.is_corrupt else "the data cannot be decoded"
     yield from _drain(stream)
-    if packets.fault:
-        yield packets.fault
 
 
 def _drain(stream: av.VideoStream) -> list[av.VideoFrame]:
@@ -106,32 +117,65 @@ def _drain(stream: av.VideoStream) -> list[av.VideoFrame]:
     return frames
 
 
-class _Packets:
-    """A stream's packets. Afterwards, `fault` says why they ended early, if they did."""
-
-    def __init__(self, container: InputContainer, stream: av.VideoStream) -> None:
-        self._container, self._stream = container, stream
-        self.fault: str | None = None
-
-    def __iter__(self) -> Iterator[av.Packet]:
-        container, stream = self._container, self._stream
-        kind = format_name(container)
-        period_s = 1 / frame_rate(stream)
-        reached_s = 0.0
-        try:
+def _packets(container: InputContainer, stream: av.VideoStream) -> Iterator[av.Packet | str]:
+    """The stream's packets, and a phrase wherever some are missing."""
+    kind = format_name(container)
+    period_s = 1 / frame_rate(stream)
+    promised_s = claimed_duration_s(container, stream)
+    reached_s = 0.0
+    follows_hole = _HoleFinder(container, stream)
+    try:
+        for packet in container.demux():
+            if packet.size == 0:
+                continue
+            if follows_hole(packet):
+                yield "a stretch of it is unreadable"
+            is_picture = packet.stream.index == stream.index
             # Matroska states only the whole file's duration, and sound may outlast the pictures.
-            for packet in container.demux() if kind == "matroska" else container.demux(stream):
-                if packet.size == 0:
-                    continue
+            if is_picture or kind == "matroska":
                 start_s = seconds(packet.pts or packet.dts, packet.stream) or 0.0
                 length_s = seconds(packet.duration, packet.stream) or period_s
                 reached_s = max(reached_s, start_s + length_s)
-                if packet.stream.index == stream.index:
-                    yield packet
-        except av.FFmpegError:
-            self.fault = "the file cannot be read further"
-            return
-        # Other formats' durations are estimates.
-        promised_s = claimed_duration_s(container, stream)
-        if kind in ("mov", "matroska", "avi") and reached_s < promised_s - _DURATION_SLACK_S:
-            self.fault = f"the file is cut off, though its header promises {promised_s:.1f} s"
+            if is_picture:
+                yield packet
+    except av.FFmpegError:
+        yield "the file cannot be read further"
+        return
+    # Other formats' durations are estimates.
+    if kind in ("mov", "matroska", "avi") and reached_s < promised_s - _DURATION_SLACK_S:
+        yield f"the file is cut off, though its header promises {promised_s:.1f} s"
+
+
+class _HoleFinder:
+    """Notices where FFmpeg has silently skipped ahead to the next thing that it could read."""
+
+    def __init__(self, container: InputContainer, stream: av.VideoStream) -> None:
+        self._stream = stream
+        self._is_avi = format_name(container) == "avi"
+        bytes_per_s = (container.size or 0) / (claimed_duration_s(container, stream) or 1)
+        self._least_bytes = bytes_per_s * _SHORTEST_HOLE_S / 2
+        self._read_bytes = self._skipped_bytes = 0
+        self._last_s = math.inf
+        self._last_offset: int | None = None
+
+    def __call__(self, packet: av.Packet) -> bool:
+        """Takes the packets of all streams, in order."""
+        if packet.pos is not None:
+            self._skipped_bytes = max(self._skipped_bytes, packet.pos - self._read_bytes)
+            self._read_bytes = max(self._read_bytes, packet.pos + packet.size)
+        if packet.stream.index != self._stream.index or packet.dts is None:
+            return False
+        if self._is_avi:
+            return self._left_the_index(packet.dts, packet.pos)
+        last_s, self._last_s = self._last_s, seconds(packet.dts, self._stream) or 0.0
+        skipped_bytes, self._skipped_bytes = self._skipped_bytes, 0
+        return self._last_s - last_s > _SHORTEST_HOLE_S and skipped_bytes > self._least_bytes
+
+    def _left_the_index(self, dts: int, position: int | None) -> bool:
+        """AVI's timestamps only count packets, so they show no gap."""
+        entries = self._stream.index_entries
+        found = entries.search_timestamp(dts, any_frame=True)
+        if position is None or found < 0 or entries[found].timestamp != dts:
+            return False
+        last, self._last_offset = self._last_offset, position - entries[found].pos
+        return last is not None and abs(self._last_offset - last) > self._least_bytes

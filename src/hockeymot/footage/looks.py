@@ -8,14 +8,13 @@ import cv2
 import numpy as np
 
 from hockeymot.footage.frames import SourceFrame
-from hockeymot.footage.texture import detail, likely_shifts, nearby, texture
+from hockeymot.footage.texture import changed, detail, likely_shifts, nearby, texture
 
 WIDTH, HEIGHT = _SIZE = (128, 72)
 _MIDDLE = np.array([WIDTH / 2, HEIGHT / 2, 1])
 _ZOOMS = (1.0, 0.88, 1.14)
 _BAR_LEVEL = 20
-_FIXED_DIFFERENCE = 0.12  # of the local energy
-_BROKEN_DIFFERENCE = 0.55
+_BROKEN_DIFFERENCE = 0.55  # of the local energy
 _TEXTURED_ENERGY = 0.3
 _GRAPHICS_LIKENESS = 0.2  # what graphics alone can add
 _MOST_GRAPHICS = 0.5  # of the texture's energy
@@ -120,19 +119,12 @@ def compare(before: Look, after: Look, motion: np.ndarray) -> Match:
     return Match(motion, likenesses[0], max(likenesses), overlap)
 
 
-def changed(before: Look, after: Look) -> np.ndarray:
-    """(HEIGHT, WIDTH) float32: 0 where both show the same thing in the same place, else 1."""
-    old, new = before.texture, after.texture
-    fixed = nearby((old - new) ** 2) < _FIXED_DIFFERENCE * nearby(old * old + new * new)
-    return 1 - cv2.dilate(fixed.view(np.uint8), np.ones((5, 5), np.uint8)).astype(np.float32)
-
-
 def reunite(before: Look, after: Look, guess: np.ndarray, least_likeness: float) -> Match | None:
     """A match at least this alike apart from graphics, sought with ever more effort."""
     near = match(before, after, guess)
     if near.likeness >= least_likeness + _GRAPHICS_LIKENESS:
         return near
-    mask = changed(before, after)
+    mask = changed(before.texture, after.texture)
     energy = after.texture**2
     if (energy * mask).sum() <= (1 - _MOST_GRAPHICS) * energy.sum():
         return compare(before, after, np.eye(3))

@@ -5,6 +5,7 @@ import numpy as np
 
 _SURROUND = (7, 7)
 _NOISE_LEVELS = 3.0  # texture fainter than this is not amplified
+_FIXED_DIFFERENCE = 0.12  # of the local energy
 _FARTHEST_SHIFT = (0.4, 0.3)  # of the width and of the height
 _PEAK_RADIUS = 3
 
@@ -23,6 +24,12 @@ def texture(details: np.ndarray) -> np.ndarray:
 def nearby(values: np.ndarray) -> np.ndarray:
     """The mean round each pixel."""
     return cv2.blur(values, _SURROUND)
+
+
+def changed(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """Float32: 0 where two textures show the same thing in the same place, else 1."""
+    fixed = nearby((before - after) ** 2) < _FIXED_DIFFERENCE * nearby(before**2 + after**2)
+    return 1 - cv2.dilate(fixed.view(np.uint8), np.ones((5, 5), np.uint8)).astype(np.float32)
 
 
 def likely_shifts(before: np.ndarray, after: np.ndarray, count: int) -> list[np.ndarray]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from hockeymot.footage import looks
 from hockeymot.footage.moments import GOOD_LIKENESS, Moment, index_at
+from hockeymot.footage.texture import changed
 
 NEIGHBOURHOOD_S = 0.45
 # A cut's surprise passes a floor that grows with the time between the frames, and stands out
@@ -103,7 +104,7 @@ def _dips(span: Sequence[Moment]) -> bool:
     before, middle, after = span[0].look, span[index].look, span[-1].look
     if middle.total_power > _SLIGHT_DIP * (before.total_power + after.total_power) / 2:
         return False
-    mask = looks.changed(before, after)  # graphics stay at full strength
+    mask = changed(before.texture, after.texture)  # graphics stay at full strength
     mixed, old, new = mask * middle.power, mask * before.power, mask * after.power
     if any(mixed[half].sum() >= _DIP * (old + new)[half].sum() / 2 for half in _HALVES):
         return False
@@ -127,7 +128,7 @@ def _is_swept(span: Sequence[Moment]) -> bool:
     shown = looks.textured(span[0].look) | looks.textured(span[-1].look)
     if (swept & shown).sum() < _LEAST_SWEPT / 2 * shown.sum():
         return False
-    shown &= looks.changed(span[0].look, span[-1].look) > 0
+    shown &= changed(span[0].look.texture, span[-1].look.texture) > 0
     return bool((swept & shown).sum() > _LEAST_SWEPT * shown.sum())
 
 

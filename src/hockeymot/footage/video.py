@@ -81,7 +81,7 @@ class Video:
                     if clock.time_s >= start_s:
                         break
                     continue
-                stamp_s = seconds(frame.best_effort_timestamp, stream)
+                stamp_s = decoding.stamp_s(frame, stream)
                 landed = landed or stamp_s == shortcut.key_stamp_s
                 if not landed:
                     continue
