@@ -71,6 +71,19 @@ def test_cuda_agrees_with_the_cpu(encoder):
     assert (on_gpu * encoder.embed(PICTURE, BOXES)).sum(axis=1).min() > 0.999
 
 
+def test_the_colour_encoder_sees_who_is_alike_without_a_network():
+    picture = np.full((100, 300, 3), 220, np.uint8)
+    picture[20:80, 20:40] = picture[10:90, 115:145] = 30, 30, 190
+    picture[20:80, 220:240] = 150, 50, 20
+    colour = load_encoder("colour")
+    red, larger_red, blue = colour.embed(
+        picture, [[15, 20, 45, 80], [110, 10, 150, 90], [215, 20, 245, 80]]
+    )
+    assert red @ red == pytest.approx(1)
+    assert red @ larger_red > 0.95 > 0.3 > red @ blue
+    assert colour.identity != load_encoder("shipped", "cpu").identity
+
+
 def test_the_batch_size_does_not_change_vectors(encoder):
     singly = load_encoder(device="cpu", batch_size=1).embed(PICTURE, BOXES)
     np.testing.assert_allclose(singly, encoder.embed(PICTURE, BOXES), atol=1e-5)

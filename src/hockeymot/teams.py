@@ -90,7 +90,9 @@ def assign_teams(
         official = voted_logit + evidence / _DISTANCE_PER_LOGIT > 0
 
     lightness = _lightness(kits)
-    names = lightness.argsort().argsort() if len(kits) == 2 else (lightness > _LIGHT_FROM).astype(int)
+    names = (
+        lightness.argsort().argsort() if len(kits) == 2 else (lightness > _LIGHT_FROM).astype(int)
+    )
     teams = np.full(len(looks), names[0])
     if len(kits) == 2:
         lean = _lean(looks, kits, _BAND_WEIGHTS)
