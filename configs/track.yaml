@@ -1,12 +1,11 @@
 defaults:
   - common
   - pixels
+  - registration
   - tracker: offline
   - _self_
 
 checkpoint: null  # null is the shipped weights
-rink: nhl  # or iihf
-landmarks: null  # a file from the page that `hockeymot landmarks` writes
 corrections: null  # a file that joins, splits, drops and names tracks
 render: null  # true, false, or null: write the annotated video of each input that has frames
 lines: false  # draw the rink's lines back onto that video

@@ -42,6 +42,8 @@ _VERBATIM = {
     "online_checkpoint",
     "out",
     "results",
+    "rink_training.init",
+    "rink_weights",
     "start",
     "url",
 }

@@ -1,5 +1,6 @@
 """The `data` settings as clips."""
 
+import logging
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from hockeymot.data.sequences import ReadOptions, sequences_in
 from hockeymot.data.sim import SimulatedData, load_sim
 from hockeymot.errors import InputError
 from hockeymot.settings import parse
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,17 @@ def load_clips(call: Call, usual_split: str) -> list[Clip]:
         if data["name"] != "mot" or data["split"] or not sequences_in(_root(call)):
             raise
     return load_mot(_root(call), None, call.top(_Counting).ids, read_options(call))
+
+
+def validation_clips(call: Call) -> list[Clip]:
+    split = call.settings["data"]["val_split"]
+    try:
+        return load_split(call, split) if split else []
+    except MissingSplit:
+        if "data.val_split" in call.overrides:
+            raise
+    log.info("There is no validation split, so the last weights will count as the best.")
+    return []
 
 
 def load_split(call: Call, split: str) -> list[Clip]:

@@ -36,6 +36,7 @@ class _Detection:
 class _Analysis:
     analysis_fps: Fps | None
     landmarks: Path | None = None
+    rink_weights: Path | None = None
 
 
 def open_source(call: Call, path: Path) -> Footage:
@@ -71,7 +72,10 @@ def read_briefs(
         anchors = read_landmarks(analysis.landmarks, rink)
     step_s = 1 / analysis.analysis_fps if analysis.analysis_fps else 0.0
     span_s, device = read_span_s(call), call.top(_Detection).device
-    return [Brief(one, None, rink, step_s, *span_s, anchors, device) for one in people]
+    return [
+        Brief(one, None, rink, step_s, *span_s, anchors, device, analysis.rink_weights)
+        for one in people
+    ]
 
 
 def footage_jobs(

@@ -34,8 +34,9 @@ def claim_outputs(
     out = where.out or _dated_folder(call.command)
     read = {path.resolve() for path in reads}
     settings = {k: v for k, v in call.settings.items() if k not in _NO_BEARING}
-    if call.command == "train" and "train" in settings:
-        settings["train"] = settings["train"] | {"epochs": None}
+    for name, group in settings.items():
+        if isinstance(group, dict) and "epochs" in group:
+            settings[name] = group | {"epochs": None}
     run = fingerprint(json.dumps(settings, sort_keys=True), *sorted(map(str, read)))
 
     given = (call.settings.get(name) for name in _INPUT_FILES)

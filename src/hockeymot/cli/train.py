@@ -15,12 +15,11 @@ from tqdm import tqdm
 
 from hockeymot.checkpoints import BEST, CUES, LAST
 from hockeymot.cli.config import Call
-from hockeymot.cli.datasets import load_clips, load_split, with_detections
+from hockeymot.cli.datasets import load_clips, load_split, validation_clips, with_detections
 from hockeymot.cli.outputs import claim_outputs
 from hockeymot.cli.tracking import describe_input, read_request
 from hockeymot.clip import Clip
 from hockeymot.cues import box_source, choose_cues, observe
-from hockeymot.data.mot import MissingSplit
 from hockeymot.errors import InputError
 from hockeymot.pipeline import Request
 from hockeymot.runtime import resolve_device
@@ -61,7 +60,7 @@ def run(call: Call) -> None:
     settings, request = call.top(_Run), read_request(call)
     if settings.target == "tracker" and request.tracker == "deep_eiou":
         raise InputError("tracker=deep_eiou has nothing to train; score it with `hockeymot eval`")
-    train, val = load_clips(call, "train"), _validation_clips(call)
+    train, val = load_clips(call, "train"), validation_clips(call)
     if not any(clip.labels for clip in train):
         raise InputError("the training clips have no labelled boxes")
     train, val = with_detections(call, train), with_detections(call, val)
@@ -74,17 +73,6 @@ def run(call: Call) -> None:
         split = call.settings["data"]["val_split"] if val else call.settings["data"]["split"]
         words += [f"data.split={split or 'train'}"] * bool(split or _has_split(call, "train"))
     print(f"To evaluate it:\n{shlex.join(['hockeymot', 'eval', *words, *result])}")
-
-
-def _validation_clips(call: Call) -> list[Clip]:
-    split = call.settings["data"]["val_split"]
-    try:
-        return load_split(call, split) if split else []
-    except MissingSplit:
-        if "data.val_split" in call.overrides:
-            raise
-    log.info("There is no validation split, so the last weights will count as the best.")
-    return []
 
 
 def _has_split(call: Call, split: str) -> bool:

@@ -29,7 +29,7 @@ from hockeymot.footage.framing import Framing, find_framing
 from hockeymot.footage.ice import ice_mask
 from hockeymot.io.files import cache_folder, fingerprint
 from hockeymot.rink.markings import Rink
-from hockeymot.rink.registration import Registrar
+from hockeymot.rink.registration import WEIGHTS, Registrar
 from hockeymot.runtime import Device, resolve_device
 from hockeymot.survey.ahead import ahead
 from hockeymot.survey.play import LEAST_ICE_SHARE, near_ice
@@ -68,6 +68,7 @@ class Brief:
     end_s: float = math.inf
     anchors: Mapping[int, np.ndarray] = field(default_factory=dict)
     device: Device = "auto"
+    rink_weights: Path | None = None
 
 
 class Survey(NamedTuple):
@@ -85,7 +86,7 @@ class _Seen(NamedTuple):
 def survey(footage: Footage, brief: Brief) -> Survey:
     """Analyse whatever part of the footage the cache does not hold yet."""
     framing = find_framing(footage)
-    registrar = Registrar(brief.rink, brief.device) if brief.rink else None
+    registrar = brief.rink and Registrar(brief.rink, brief.device, brief.rink_weights or WEIGHTS)
     record = Record(cache_folder("surveys") / _key(footage, brief, registrar))
     if not record.finished:
         _Run(footage, framing, brief, registrar, record).complete()
