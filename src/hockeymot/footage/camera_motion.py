@@ -7,7 +7,7 @@ import numpy as np
 
 from hockeymot.footage.ice import ice_mask
 from hockeymot.footage.scaling import fitted, resized
-from hockeymot.footage.texture import changed, detail, likely_shifts, texture
+from hockeymot.footage.texture import changed, detail, likely_shifts, nearby, texture
 from hockeymot.footage.turn import Turn, fit_turn
 from hockeymot.rink.homography import project
 
@@ -23,10 +23,13 @@ _INLIER_NOISES = 3.0
 _STILL_PX = 0.3
 _LEAST_INLIERS = 8
 _LEAST_VOTES, _CONVINCING_VOTES = 0.16, 0.4
+_GRAPHICS_VOTES = 0.3
+_CLEAR_HEIGHT = 0.56
 _MOST_BEND = 0.015  # of zoom or roll, past which patches no longer match by sliding alone
 _MOST_DOUBT_PX = 1.5
 _LARGEST_ZOOM = 1.35
 _BOARDS_HEIGHT = 0.1  # of the picture's
+_DARKEST_BOARDS = 0.55  # of the ice's brightness
 _PERSON_MARGIN = 0.1  # of the box's height
 _GRAPHIC_MEMORY = 0.8
 _GRAPHIC_EVIDENCE = 0.03
@@ -101,15 +104,18 @@ class CameraMotion:
 def _view(picture: np.ndarray, people_xyxy: np.ndarray) -> _View:
     small = fitted(picture, min(_SIDE_PX, max(picture.shape[:2])))
     grey = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY)
-    ice = ice_mask(small).astype(np.uint8)
+    ice = ice_mask(small)
     rows, columns = ice.shape
     upwards = np.ones((1 + round(_BOARDS_HEIGHT * rows), 1), np.uint8)
-    rink = cv2.dilate(ice, upwards, anchor=(0, 0)).astype(bool)
+    coarse = resized(grey, (columns, rows))
+    # Boards stand on the ice's edge, and are paler than the crowd behind them.
+    pale = nearby(coarse) > _DARKEST_BOARDS * cv2.mean(coarse, ice.view(np.uint8))[0]
+    rink = ice | (pale & (cv2.dilate(ice.view(np.uint8), upwards, anchor=(0, 0)) > 0))
     boxes = np.reshape(people_xyxy, (-1, 4)) * columns / picture.shape[1]
     margins = 1 + _PERSON_MARGIN * (boxes[:, 3:] - boxes[:, 1:2])
     for left, top, right, bottom in (boxes + margins * (-1, -1, 1, 1)).round().clip(0).astype(int):
         rink[top:bottom, left:right] = False
-    return _View(grey, texture(detail(resized(grey, (columns, rows)))), rink)
+    return _View(grey, texture(detail(coarse)), rink)
 
 
 def _corners(grey: np.ndarray, allowed: np.ndarray) -> np.ndarray:
@@ -117,7 +123,7 @@ def _corners(grey: np.ndarray, allowed: np.ndarray) -> np.ndarray:
     columns, rows = _GRID
     side = 16
     size = columns * side, rows * side
-    strength = cv2.cornerMinEigenVal(resized(grey, size), 5)
+    strength: np.ndarray = cv2.cornerMinEigenVal(resized(grey, size), 5)
     strength *= cv2.resize(allowed.astype(np.uint8), size, interpolation=cv2.INTER_NEAREST_EXACT)
     inside = np.pad(strength[4:-4, 4:-4], 4)
     cells = inside.reshape(rows, side, columns, side).swapaxes(1, 2).reshape(rows * columns, -1)
@@ -178,9 +184,23 @@ def _follow(before: np.ndarray, after: np.ndarray, points: np.ndarray, guess: np
         return _Try(None, 0.0)
     if turn.doubt * width > _MOST_DOUBT_PX:
         return _Try(turn, 0.0)
-    # A graphic that is not yet known votes for standing still, so such votes count half.
     still = np.hypot(*(new - old).T) * width < _STILL_PX
-    return _Try(turn, (inliers.sum() - (inliers & still).sum() / 2) / len(points))
+    return _Try(turn, _votes(inliers, still, points[found, 1] / height, len(points)))
+
+
+def _votes(inliers: np.ndarray, still: np.ndarray, levels: np.ndarray, count: int) -> float:
+    """Of `count` points, those followed lie at these shares of the height.
+
+    A graphic that is not yet known votes for standing still. So that verdict needs more votes,
+    unless they come from the middle rows, which broadcasters keep clear.
+    """
+    if (inliers & still).sum() <= inliers.sum() / 2:
+        return float(inliers.sum() / (count - (still & ~inliers).sum()))
+    clear = np.abs(levels - 0.5) < _CLEAR_HEIGHT / 2
+    share = inliers.sum() / count - _GRAPHICS_VOTES
+    if inliers[clear].sum() >= _LEAST_INLIERS:
+        share = max(share, inliers[clear].mean())
+    return float(share)
 
 
 def _bend(turn: np.ndarray) -> float:

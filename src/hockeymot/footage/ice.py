@@ -30,7 +30,7 @@ def ice_mask(picture: np.ndarray) -> np.ndarray:
     kept = areas >= max(_LEAST_PATCH * mask.size, _LEAST_PATCH_OF_LARGEST * areas.max())
     if kept.any():
         # A rink is convex, so its lines, logos and players lie within the patches' hull.
-        patches = kept.astype(np.uint8).take(labels)
+        patches = kept.astype(np.uint8).take(np.asarray(labels, np.intp))
         outlines, _ = cv2.findContours(patches, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
         hull = cv2.convexHull(np.concatenate(outlines))
         if areas[kept].sum() >= _LEAST_SOLIDITY * cv2.contourArea(hull):
@@ -53,11 +53,11 @@ def _bare_ice(small: np.ndarray) -> np.ndarray:
     if not likely.any():
         return likely.astype(np.uint8)
     level, usual_red, usual_blue = (_median(plane[likely]) for plane in (luma, red, blue))
-    tint = cv2.max(cv2.absdiff(red, usual_red), cv2.absdiff(blue, usual_blue))
+    tint = np.maximum(np.abs(red - usual_red), np.abs(blue - usual_blue))
     bare = pale & (luma >= int(_DIMMEST_SHARE * level)) & (tint <= _MOST_TINT)
     bare &= roughness <= int(2 * _ROUGHEST * level)
     return cv2.morphologyEx(bare.astype(np.uint8), cv2.MORPH_OPEN, square)
 
 
-def _median(levels: np.ndarray) -> float:
-    return float(np.searchsorted(np.bincount(levels).cumsum(), len(levels) / 2))
+def _median(levels: np.ndarray) -> np.float32:
+    return np.float32(np.searchsorted(np.bincount(levels).cumsum(), len(levels) / 2))

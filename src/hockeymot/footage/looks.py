@@ -74,7 +74,7 @@ def look_at(frame: SourceFrame) -> Look:
 def match(before: Look, after: Look, guess: np.ndarray) -> Match:
     """The match at the best motion within a few pixels of a (3, 3) guess."""
     moved = warp(before.texture, guess)
-    landed, found, _ = cv2.calcOpticalFlowPyrLK(
+    landed, status, _ = cv2.calcOpticalFlowPyrLK(
         _bytes(moved),
         _bytes(after.texture),
         _GRID,
@@ -83,8 +83,8 @@ def match(before: Look, after: Look, guess: np.ndarray) -> Match:
         maxLevel=1,
         criteria=(cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 6, 0.05),
     )
-    found = found.ravel() > 0
-    if found.sum() >= _LEAST_POINTS:
+    found = np.flatnonzero(status)
+    if len(found) >= _LEAST_POINTS:
         step, _ = cv2.estimateAffinePartial2D(
             _GRID[found], landed[found], ransacReprojThreshold=0.5, maxIters=60, refineIters=3
         )

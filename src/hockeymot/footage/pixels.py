@@ -40,7 +40,7 @@ class PixelConverter:
             # Players take untagged HD for BT.709; FFmpeg would take it for BT.601.
             untagged_hd = frame.colorspace == _UNTAGGED and frame.height > _MOST_SD_ROWS
             scaler = self._scalers.setdefault(size, VideoReformatter())
-            picture = scaler.reformat(
+            picture: np.ndarray = scaler.reformat(
                 self._top_field(frame) if frame.interlaced_frame else frame,
                 width,
                 height,
