@@ -6,6 +6,8 @@ defaults:
   - optional objective: ${tracker}
   - optional train: ${tracker}
   - encoder_training: default
+  - detector_training: default
+  - rink_training: default
   - _self_
   - experiment: null
 

@@ -1,0 +1,1 @@
+"""Finding the people on the ice in a picture."""
