@@ -108,6 +108,16 @@ def test_gradual_transitions_belong_to_no_shot(effect, length):
     assert numbers.count(0) <= length + 9
 
 
+def test_a_replay_logo_that_slides_across_ends_the_shot():
+    logo = np.full((270, 760, 3), (140, 40, 20), np.uint8)
+    cv2.putText(logo, "REPLAY", (30, 200), 0, 6, (40, 40, 220), 25)
+    pictures = [np.pad(p, ((0, 0), (760, 760), (0, 0))) for p in shot(1)[0][:20] + shot(2)[0][:20]]
+    for picture, left in zip(pictures[10:30], range(0, 1240, 62), strict=True):
+        picture[:, left : left + 760] = logo
+    numbers = shots([picture[:, 760:-760] for picture in pictures])
+    assert numbers[0] == 1 < numbers[-1]
+
+
 def flash(pictures):
     return [cv2.add(p, (170, 170, 170)) if i in (10, 25, 26) else p for i, p in enumerate(pictures)]
 

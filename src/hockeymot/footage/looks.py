@@ -29,12 +29,16 @@ _PARTS = (np.s_[:, :], np.s_[:50, :], np.s_[22:, :], np.s_[:, :80], np.s_[:, 48:
 
 
 class Look(NamedTuple):
-    """Attributes:
-    texture, power: (HEIGHT, WIDTH), zero on black bars. `power` is the squared vertical
-        change in detail, which the blur of a pan spares.
-    contrast: the spread of grey levels; a graphic on a blank picture does not add to it.
+    """One frame, small.
+
+    Attributes:
+        picture: BGR, without black bars.
+        texture, power: (HEIGHT, WIDTH), zero on black bars. `power` is the squared vertical
+            change in detail, which the blur of a pan spares.
+        contrast: the spread of grey levels; a graphic on a blank picture does not add to it.
     """
 
+    picture: np.ndarray
     texture: np.ndarray
     power: np.ndarray
     total_power: float
@@ -43,11 +47,13 @@ class Look(NamedTuple):
 
 
 class Match(NamedTuple):
-    """Attributes:
-    motion: (3, 3) from the first thumbnail's pixels to the second's.
-    likeness: of the part that both show, from about 0 for unrelated pictures to 1.
-    best_part_likeness: likewise, leaving out the side that changed most.
-    overlap: the share of the second that the first shows too.
+    """Two looks laid over each other.
+
+    Attributes:
+        motion: (3, 3) from the first thumbnail's pixels to the second's.
+        likeness: of the part that both show, from about 0 for unrelated pictures to 1.
+        best_part_likeness: likewise, leaving out the side that changed most.
+        overlap: the share of the second that the first shows too.
     """
 
     motion: np.ndarray
@@ -57,18 +63,20 @@ class Match(NamedTuple):
 
 
 def look_at(frame: SourceFrame) -> Look:
-    grey = cv2.cvtColor(frame.thumbnail(_SIZE), cv2.COLOR_BGR2GRAY)
+    picture = frame.thumbnail(_SIZE)
+    grey = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
     left, top, width, height = cv2.boundingRect((grey > _BAR_LEVEL).view(np.uint8))
     left, top, right, bottom = left + (left > 0), top + (top > 0), left + width, top + height
     lit = np.s_[top : bottom - (bottom < HEIGHT), left : right - (right < WIDTH)]
     details = np.zeros(grey.shape, np.float32)
     if min(width, height) < HEIGHT / 3:
-        return Look(details, details, 0.0, 0.0, 0.0)
+        return Look(picture, details, details, 0.0, 0.0, 0.0)
     details[lit] = detail(grey[lit])
     levels = np.sort(grey[lit][::2, ::2], axis=None, kind="stable")
     contrast = float(levels[-len(levels) // 8]) - float(levels[len(levels) // 8])
     power = cv2.Sobel(details, cv2.CV_32F, 0, 1) ** 2
-    return Look(texture(details), power, cv2.sumElems(power)[0], contrast, cv2.mean(grey)[0])
+    total_power, brightness = cv2.sumElems(power)[0], cv2.mean(grey)[0]
+    return Look(picture[lit], texture(details), power, total_power, contrast, brightness)
 
 
 def match(before: Look, after: Look, guess: np.ndarray) -> Match:

@@ -4,11 +4,13 @@ import math
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from hockeymot.footage import looks
 from hockeymot.footage.frames import SourceFrame
+from hockeymot.footage.ice import ice_share
 from hockeymot.footage.looks import Look, Match
 
 GOOD_LIKENESS = 0.75  # no better motion is sought, and no cut suspected
@@ -52,6 +54,10 @@ class Moment:
     @property
     def whipping(self) -> bool:
         return self.link.likeness > _FAIR_LIKENESS and self.pan > _WHIP_PER_S * self.step_s
+
+    @cached_property
+    def ice(self) -> float:
+        return ice_share(self.look.picture)
 
     @property
     def blank(self) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import reduce
 
+import cv2
 import numpy as np
 
 from hockeymot.footage import looks
@@ -25,14 +26,18 @@ _ACROSS_STEP, _ACROSS_FLASH, _ACROSS_SPAN = 0.28, 0.35, 0.3
 _LEAST_OVERLAP = 0.5
 _MOST_DRIFT = 0.15  # widths by which chained motions may miss
 _SLIGHT_DIP, _DIP = 0.9, 0.76
+_SUDDEN, _FEW_FRAMES = 0.7, 7
 _HALVES = (
     np.s_[: looks.HEIGHT // 2],
     np.s_[looks.HEIGHT // 2 :],
     np.s_[:, : looks.WIDTH // 2],
     np.s_[:, looks.WIDTH // 2 :],
 )
-_LEAST_SWEPT = 0.8
-_LONGEST_SWEEP_STEP_S = 0.07
+_LEAST_SWEPT, _LEAST_SWEPT_BRIEFLY = 0.8, 0.55
+_COVERING_LEVELS = 20  # of a colour's mean
+_OPEN_ICE, _COVERED_ICE = 0.3, 0.1
+_MOST_BREAKS = 3
+_LONGEST_SWEEP_S, _LONGEST_SWEEP_STEP_S = 0.65, 0.09
 
 
 def is_abrupt(moments: Sequence[Moment], index: int) -> bool:
@@ -87,6 +92,8 @@ def is_fading(fuller: Moment, fainter: Moment) -> bool:
 def is_replacement(span: Sequence[Moment]) -> bool:
     """Whether one picture gave way to another over these frames, and not by the camera's turn."""
     before, after = span[0].look, span[-1].look
+    if _is_covered(span):
+        return not looks.reunite(before, after, np.eye(3), _ACROSS_SPAN)
     if not (_dips(span) or _is_swept(span)) or sum(moment.whipping for moment in span) >= 2:
         return False
     motion = _chained(span)
@@ -97,6 +104,15 @@ def is_replacement(span: Sequence[Moment]) -> bool:
     return found is None or looks.pan(np.linalg.solve(motion, found.motion)) > _MOST_DRIFT
 
 
+def _is_covered(span: Sequence[Moment]) -> bool:
+    """The logo that opens a replay may slide in just like a whip pan, but it hides the ice."""
+    first, last = span[0], span[-1]
+    if last.time_s - first.time_s > _LONGEST_SWEEP_S:
+        return False
+    change = np.abs(np.subtract(cv2.mean(first.look.picture), cv2.mean(last.look.picture)))
+    return change.max() > _COVERING_LEVELS and first.ice > _OPEN_ICE and last.ice < _COVERED_ICE
+
+
 def _dips(span: Sequence[Moment]) -> bool:
     """An even mix of two unrelated pictures has half the mean power of their details."""
     third = len(span) // 3
@@ -104,6 +120,9 @@ def _dips(span: Sequence[Moment]) -> bool:
     before, middle, after = span[0].look, span[index].look, span[-1].look
     if middle.total_power > _SLIGHT_DIP * (before.total_power + after.total_power) / 2:
         return False
+    powers = np.array([moment.look.total_power for moment in span])
+    if len(span) > _FEW_FRAMES and np.abs(np.diff(powers)).max() > _SUDDEN * np.ptp(powers):
+        return False  # a flash, or a graphic that appears
     mask = changed(before.texture, after.texture)  # graphics stay at full strength
     mixed, old, new = mask * middle.power, mask * before.power, mask * after.power
     if any(mixed[half].sum() >= _DIP * (old + new)[half].sum() / 2 for half in _HALVES):
@@ -121,15 +140,22 @@ def _chained(span: Sequence[Moment]) -> np.ndarray:
 
 
 def _is_swept(span: Sequence[Moment]) -> bool:
-    """A wipe's edge, or a flying logo, breaks every part of the picture at one frame or another."""
-    if np.median([moment.step_s for moment in span[1:]]) > _LONGEST_SWEEP_STEP_S:
+    """A wipe breaks every part of the picture, briefly. Players break some parts repeatedly."""
+    if span[-1].time_s - span[0].time_s > _LONGEST_SWEEP_S:
         return False
-    swept = np.logical_or.reduce([moment.broken for moment in span[1:]])
+    if max(moment.step_s for moment in span[1:]) > _LONGEST_SWEEP_STEP_S:
+        return False
+    breaks = np.sum([moment.broken for moment in span[1:]], axis=0, dtype=np.uint8)
+    swept = breaks > 0
     shown = looks.textured(span[0].look) | looks.textured(span[-1].look)
     if (swept & shown).sum() < _LEAST_SWEPT / 2 * shown.sum():
         return False
     shown &= changed(span[0].look.texture, span[-1].look.texture) > 0
-    return bool((swept & shown).sum() > _LEAST_SWEPT * shown.sum())
+    brief = swept & (breaks <= _MOST_BREAKS)
+    return bool(
+        (swept & shown).sum() > _LEAST_SWEPT * shown.sum()
+        and (brief & shown).sum() > _LEAST_SWEPT_BRIEFLY * shown.sum()
+    )
 
 
 def _second_largest(values: list[float]) -> float:

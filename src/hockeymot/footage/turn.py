@@ -22,10 +22,12 @@ _CORNERS = np.array([[-0.5, -0.28], [0.5, -0.28], [-0.5, 0.28], [0.5, 0.28]])
 
 
 class Turn(NamedTuple):
-    """Attributes:
-    matrix: (3, 3).
-    misses: (N,) how far each point lands from where the matrix sends it.
-    doubt: the standard error at the worst corner of the picture.
+    """A fitted map.
+
+    Attributes:
+        matrix: (3, 3).
+        misses: (N,) how far each point lands from where the matrix sends it.
+        doubt: the standard error at the worst corner of the picture.
     """
 
     matrix: np.ndarray
