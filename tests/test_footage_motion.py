@@ -12,7 +12,7 @@ from hockeymot.footage import cuts
 from hockeymot.footage.camera_motion import CameraMotion
 from hockeymot.footage.cuts import mark_shots
 from hockeymot.footage.framing import find_framing
-from hockeymot.footage.ice import ice_mask, ice_share
+from hockeymot.footage.ice import ice_mask
 from hockeymot.footage.sources import open_footage, picture_frame
 from hockeymot.footage.turn import fit_turn
 from hockeymot.rink.homography import project
@@ -238,8 +238,8 @@ def test_the_ice_is_found_in_any_light(light):
 def test_real_footage(real_data):
     footage = open_footage(real_data / "data/footage/BUF_EDM_2016.mp4")
     pictures = [frame.thumbnail(SIZE) for frame in islice(footage.frames(), 150)]
-    assert min(map(ice_share, pictures[::10])) > 0.4
-    assert ice_share(pictures[140][-30:, :120]) < 0.1
+    assert min(ice_mask(picture).mean() for picture in pictures[::10]) > 0.4
+    assert ice_mask(pictures[140][-30:, :120]).mean() < 0.1
     assert shots(pictures[:40] + pictures[110:]) == [1] * 40 + [2] * 40
     uneven = np.cumsum(np.random.default_rng(0).integers(3, 9, 24))
     assert set(shots([pictures[index] for index in uneven], fps=5.5)) == {1}
@@ -249,4 +249,4 @@ def test_real_footage(real_data):
 
     footage = open_footage(real_data / "data/footage/nhl-lowres/no181_xvid.avi")
     assert {number for _, number in mark_shots(footage.frames())} == {1}
-    assert ice_share(find_framing(footage).picture(next(footage.frames()))) > 0.3
+    assert ice_mask(find_framing(footage).picture(next(footage.frames()))).mean() > 0.3

@@ -38,11 +38,6 @@ def ice_mask(picture: np.ndarray) -> np.ndarray:
     return mask.astype(bool)
 
 
-def ice_share(picture: np.ndarray) -> float:
-    """The share of a BGR picture that `ice_mask` covers."""
-    return float(ice_mask(picture).mean())
-
-
 def _bare_ice(small: np.ndarray) -> np.ndarray:
     square = np.ones((3, 3), np.uint8)
     luma, red, blue = cv2.split(cv2.cvtColor(small, cv2.COLOR_BGR2YCrCb))

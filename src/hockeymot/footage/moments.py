@@ -10,7 +10,7 @@ import numpy as np
 
 from hockeymot.footage import looks
 from hockeymot.footage.frames import SourceFrame
-from hockeymot.footage.ice import ice_share
+from hockeymot.footage.ice import ice_mask
 from hockeymot.footage.looks import Look, Match
 
 GOOD_LIKENESS = 0.75  # no better motion is sought, and no cut suspected
@@ -57,7 +57,7 @@ class Moment:
 
     @cached_property
     def ice(self) -> float:
-        return ice_share(self.look.picture)
+        return float(ice_mask(self.look.picture).mean())
 
     @property
     def blank(self) -> bool:
