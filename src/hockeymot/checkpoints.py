@@ -71,6 +71,15 @@ def save_checkpoint(
     write_weights(path, arrays, {"provenance": provenance, "progress": progress})
 
 
+def save_compact(path: Path, provenance: Provenance, network: Any) -> None:
+    """A torch network's weights alone, with all but its vectors in half precision."""
+    arrays = {
+        f"network.{name}": (value.half() if value.ndim > 1 else value).cpu().numpy()
+        for name, value in network.state_dict().items()
+    }
+    save_checkpoint(path, provenance, arrays, {})
+
+
 def load_checkpoint(path: Path, tracker: str | None = None) -> Checkpoint:
     arrays, description = read_weights(path)
     try:

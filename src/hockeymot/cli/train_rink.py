@@ -1,13 +1,14 @@
 """`hockeymot train target=rink`."""
 
 import logging
+import shlex
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta
 
-from hockeymot.checkpoints import BEST, LAST, Provenance, load_checkpoint
+from hockeymot.checkpoints import BEST, LAST, Provenance, load_checkpoint, save_compact
 from hockeymot.cli.config import Call
 from hockeymot.cli.outputs import claim_outputs
 from hockeymot.errors import InputError
@@ -15,22 +16,22 @@ from hockeymot.rink.evidence import RinkReader
 from hockeymot.rink.markings import RINKS, RinkName
 from hockeymot.rink.registration import WEIGHTS
 from hockeymot.runtime import Device, resolve_device
-from hockeymot.settings import Count, Positive
+from hockeymot.settings import Count, Positive, Seed
 from hockeymot.training.rink_arenas import Scraps
 from hockeymot.training.rink_footage import read_shots, solved_views
-from hockeymot.training.schedule import Schedule
+from hockeymot.training.schedule import ShortSchedule
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class _Run:
-    seed: Annotated[int, Meta(ge=0, le=2**62)]
+    seed: Seed
     device: Device
 
 
 @dataclass(frozen=True)
-class _Recipe:
+class _Recipe(ShortSchedule):
     """`configs/rink_training/default.yaml` explains each field."""
 
     init: str
@@ -39,26 +40,6 @@ class _Recipe:
     real_share: Annotated[float, Meta(ge=0, le=0.9)]
     step_s: Positive
     max_pictures: Count
-    epochs: Count
-    steps_per_epoch: Count
-    batch_size: Count
-    learning_rate: Positive
-    threads: Count
-
-    def schedule(self) -> Schedule:
-        return Schedule(
-            epochs=self.epochs,
-            batch_size=self.batch_size,
-            learning_rate=self.learning_rate,
-            warmup_epochs=0.5,
-            warmup_start_rate=0,
-            final_rate=0.03 * self.learning_rate,
-            weight_decay=0,
-            gradient_limit=5,
-            validate_every=1,
-            threads=self.threads,
-            compile=False,
-        )
 
 
 def run(call: Call) -> None:
@@ -83,7 +64,7 @@ def run(call: Call) -> None:
 
     from hockeymot.rink.network import RinkNetwork
     from hockeymot.training.loop import fit
-    from hockeymot.training.rink import RinkTask, write_compact
+    from hockeymot.training.rink import RinkTask
 
     torch.manual_seed(settings.seed)
     network = RinkNetwork(pretrained=start is None)
@@ -94,5 +75,6 @@ def run(call: Call) -> None:
     real = [views for views in solved if views]
     task = RinkTask(network, provenance, scraps, real, recipe.real_share, recipe.steps_per_epoch)
     log.info("Training on %s; run the same command with out=%s to resume.", device, out)
-    write_compact(fit(task, recipe.schedule(), out, device, settings.seed), out / WEIGHTS.name)
-    print(f"The weights are in {out / WEIGHTS.name}; docs/registration.md says how to use them.")
+    fit(task, recipe.schedule(), out, device, settings.seed)
+    save_compact(out / WEIGHTS.name, provenance, network)
+    print(f"To use it:\nhockeymot track VIDEO {shlex.quote(f'rink_weights={out / WEIGHTS.name}')}")

@@ -97,7 +97,7 @@ def seen_curves(rink: Rink, state: np.ndarray, shape: float, margin: float) -> S
 def nearest(
     points: np.ndarray, kinds: np.ndarray, others: np.ndarray, other_kinds: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For (N, 2) points, how far and which the nearest other of their kind is; 10 or more if none."""
+    """For (N, 2) points, how far and which the nearest other of their kind is; over 9 if none."""
     tree = KDTree(np.column_stack([others, 10 * other_kinds]), balanced_tree=False)
     return tree.query(np.column_stack([points, 10 * kinds]))
 
@@ -107,7 +107,7 @@ def misses(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """(N, 2) from each ridge point to its curve, 1 if none is near; (N, 2, 11) how that changes
     with the state; and (N,) what each point counts for."""
-    worth = 1.5 * evidence.strengths**2 * _WORTH[evidence.kinds]
+    worth = 2.5 * (evidence.strengths - 0.2) ** 2 * _WORTH[evidence.kinds]
     seen = seen_curves(rink, state, evidence.shape, 0.15)
     if not len(seen.rows):
         return np.ones((len(worth), 2)), np.zeros((len(worth), 2, STATE_SIZE)), worth

@@ -1,14 +1,13 @@
 """Training the rink network on random renders, and on real frames that it has solved."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import cv2
 import numpy as np
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits, smooth_l1_loss
 
-from hockeymot.checkpoints import Provenance, load_checkpoint, save_checkpoint
+from hockeymot.checkpoints import Provenance
 from hockeymot.evaluation.metrics import Scores
 from hockeymot.rink import camera as cam
 from hockeymot.rink.curves import Kind
@@ -77,16 +76,6 @@ class RinkTask:
                 example = {name: np.zeros_like(array) for name, array in example.items()}
                 example["picture"] = prepare(_no_rink(self._scraps, rng))
             yield example
-
-
-def write_compact(trained: Path, path: Path) -> None:
-    """A checkpoint's network alone, with its large arrays in half precision."""
-    checkpoint = load_checkpoint(trained, "rink")
-    arrays = {
-        f"network.{name}": array.astype(np.float16) if array.ndim > 1 else array
-        for name, array in checkpoint.part("network.").items()
-    }
-    save_checkpoint(path, checkpoint.provenance, arrays, {})
 
 
 def random_views(scraps: Scraps, rng: Rng) -> Iterator[View]:

@@ -32,13 +32,14 @@ class Scraps:
         for picture in pictures:
             small = cv2.resize(picture, (640, 400), interpolation=cv2.INTER_AREA)
             ice = ice_colour(small)
-            other = (np.abs(small - ice.astype(np.float32)).max(axis=2) > 0.3 * ice.max()).view("B")
+            other = ((ice.astype(np.float32) - small).max(axis=2) > 0.3 * ice.max()).view(np.uint8)
             for top in (0, 40, 320, 360):
                 for left in range(0, 640, 160):
                     window = np.s_[top : top + 40, left : left + 160]
                     if other[window].mean() > 0.9 and small[window].std() > 12:
                         scraps.patches.append(small[window].copy())
-            solid = cv2.morphologyEx(other, cv2.MORPH_CLOSE, np.ones((9, 9)))
+            unlined = cv2.medianBlur(other, 7)  # else the lines would join the players up
+            solid = cv2.morphologyEx(unlined, cv2.MORPH_CLOSE, np.ones((11, 11)))
             _, labels, stats, _ = cv2.connectedComponentsWithStats(solid)
             for label, (left, top, width, height, area) in enumerate(stats):
                 if 30 < height < 130 and 0.3 < width / height < 1.5 and area > 0.3 * width * height:
@@ -166,7 +167,11 @@ def _ice(rink: Rink, rng: Rng) -> np.ndarray:
     wide, thin = rng.uniform(0.4, 1), rng.uniform(0.1, 0.75)
     if rng.random() < 0.25:  # a half-round crease
         for side in (-1, 1):
-            paint((arc(1.83, 90, 270) + (rink.goal_line_x_m, 0)) * (side, 1), inks["crease"], wide)
+            paint(
+                np.add(arc(1.83, 90, 270), (rink.goal_line_x_m, 0)) * (side, 1),
+                inks["crease"],
+                wide,
+            )
     for marking in rink.markings():
         outline = marking.polygon_m.astype(np.float32)
         is_wide = cv2.contourArea(outline) > 0.06 * cv2.arcLength(outline, True)
@@ -193,6 +198,10 @@ def wall_columns(rink: Rink, count: int) -> np.ndarray:
 def _far(rink: Rink, cap: tuple[int, ...], scraps: Scraps, rng: Rng) -> np.ndarray:
     width, height = WALL_LENGTH_M * WALL_PX_PER_M, round(FAR_TOP_M * WALL_PX_PER_M)
     wall = crowd((width, height), scraps, rng)
+    if rng.random() < 0.2:  # a small hall's walls, banners and empty seats
+        paper = _about([rng.uniform(90, 230)] * 3, 15, rng)
+        banners = np.hstack([advert((width // 8, height), paper, rng) for _ in range(8)])
+        wall = cv2.addWeighted(wall, 0.3, banners, 0.8, 0)
     top, kick = height - round(BOARDS_HEIGHT_M * WALL_PX_PER_M), height - int(rng.integers(5, 10))
     glass = wall[top - rng.integers(35, 75) : top]
     glass[:] = cv2.convertScaleAbs(glass, alpha=0.85, beta=rng.uniform(0, 45))

@@ -34,11 +34,12 @@ class View:
 
 
 def random_main_camera(rink: Rink, rng: Rng) -> np.ndarray:
-    back_m = rink.half_width_m + rng.triangular(6, 18, 35)
+    back_m = rink.half_width_m + rng.triangular(4, 18, 35)
     height_m = back_m * np.tan(np.radians(rng.triangular(11, 18, 36)))
     place_m = np.array([rng.normal(0, rng.choice([1, 5])), -back_m, height_m])
     target_m = np.array([rng.uniform(-28, 28), rng.normal(1, 4.5)])
-    camera = cam.aimed(place_m, rink.nearest_inside(target_m, 2), rng.lognormal(np.log(17), 0.35))
+    span_m = rng.lognormal(np.log(17), 0.35) if rng.random() < 0.93 else rng.uniform(28, 50)
+    camera = cam.aimed(place_m, rink.nearest_inside(target_m, 2), span_m)
     camera[cam.ROLL] = rng.normal(0, 0.012)
     return camera
 
@@ -60,6 +61,12 @@ def render(arena: Arena, matrix: np.ndarray, scraps: Scraps, rng: Rng) -> np.nda
     picture = cv2.warpPerspective(
         arena.ice, cam.on_ice(matrix) @ from_texture, RENDER_SIZE, borderMode=cv2.BORDER_REPLICATE
     )
+    if rng.random() < 0.25:  # the lamps' reflections and the players' shadows
+        spots = rng.normal(0, rng.uniform(3, 14), (14, 24)) * (rng.random((14, 24)) < 0.2)
+        light = cv2.resize(
+            cv2.convertScaleAbs(spots + 64), RENDER_SIZE, None, 0, 0, cv2.INTER_CUBIC
+        )
+        picture = cv2.addWeighted(picture, 1, cv2.cvtColor(light, cv2.COLOR_GRAY2BGR), 2, -128)
     ring = arena.rink.boards(400)
     towards = cam.place_of(matrix)[:2] - ring
     is_far = over_ice(arena.rink, ring + 0.005 * towards)
@@ -176,7 +183,8 @@ def _stand_wall(
         return
     below = np.arange(first, last, dtype=np.float32)[:, None] - foot_y.astype(np.float32)
     down = (top_m + below / px_per_m) * arenas.WALL_PX_PER_M - 0.5
-    down = down.clip(0, None) if in_front else down
+    # Above its top a wall in front is clear, and the far one repeats its crowd.
+    down = down.clip(0) if in_front else np.where(down < 0, -down % (len(texture) // 2), down)
     spread = np.tile(across.astype(np.float32), (len(down), 1))
     wall = cv2.remap(texture, spread, down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
     band = picture[first:last]
@@ -193,14 +201,15 @@ def _draw_goals(picture: np.ndarray, rink: Rink, matrix: np.ndarray, rng: Rng) -
     back = [(0.8, 1, 0), (1, 0.5, 0), (1, -0.5, 0), (0.8, -1, 0), (0.5, -0.9, 1), (0.5, 0.9, 1)]
     goal_m = np.array(frame + back) * (GOAL_DEPTH_M, GOAL_HALF_WIDTH_M, GOAL_HEIGHT_M)
     for side in (-1, 1):
-        at = cam.see(matrix, (goal_m + (rink.goal_line_x_m, 0, 0)) * (side, 1, 1))
+        at = cam.see(matrix, np.add(goal_m, (rink.goal_line_x_m, 0, 0)) * (side, 1, 1))
         if ((at > -80) & (at < np.add(RENDER_SIZE, 80))).all():
             points, netted = (16 * at).astype(np.int32), picture.copy()
             cv2.fillConvexPoly(netted, cv2.convexHull(points), [rng.uniform(140, 220)] * 3, 8, 4)
             cv2.polylines(netted, [points[3:8]], False, [rng.uniform(100, 255)] * 3, 3, 8, 4)
             cv2.addWeighted(picture, 0.5, netted, 0.5, 0, picture)
             red = np.add((40, 40, 160), rng.uniform(0, 80)).tolist()
-            cv2.polylines(picture, [points[:4]], False, red, 1, cv2.LINE_AA, 4)
+            thickness = 1 + int((at[0, 1] - at[1, 1]) * rng.uniform(0.02, 0.06))
+            cv2.polylines(picture, [points[:4]], False, red, max(thickness, 1), cv2.LINE_AA, 4)
 
 
 def _draw_players(

@@ -30,3 +30,29 @@ class Schedule:
             return self.warmup_start_rate + rise * epoch / warmup
         left = (1 + math.cos(math.pi * (epoch - warmup) / (self.epochs - warmup))) / 2
         return self.final_rate + (self.learning_rate - self.final_rate) * left
+
+
+@dataclass(frozen=True)
+class ShortSchedule:
+    """What a user chooses for a network that trains on an endless supply of random pictures."""
+
+    epochs: Count
+    steps_per_epoch: Count
+    batch_size: Count
+    learning_rate: Positive
+    threads: Count
+
+    def schedule(self, validate_every: int = 1) -> Schedule:
+        return Schedule(
+            epochs=self.epochs,
+            batch_size=self.batch_size,
+            learning_rate=self.learning_rate,
+            warmup_epochs=0.02 * self.epochs,
+            warmup_start_rate=0,
+            final_rate=0.01 * self.learning_rate,
+            weight_decay=1e-5,
+            gradient_limit=10,
+            validate_every=validate_every,
+            threads=self.threads,
+            compile=False,
+        )
