@@ -2,8 +2,8 @@
 
     python -m benchmarks.appearance_teams DATA
 
-DATA is the folder that holds footage/. Boxes are jittered like a detector's. A role vote is the true
-role's, blurred until about one track in eight has another on top, or is absent, as with DETR.
+DATA is the folder that holds footage/. Boxes are jittered like a detector's. A role vote is true,
+or blurred until about one track in eight has another on top, or absent, as with DETR.
 """
 
 import argparse

@@ -15,12 +15,13 @@ from hockeymot.detections import Detections
 from hockeymot.errors import InputError
 from hockeymot.io.weights import SHIPPED, read_weights
 from hockeymot.simulation.broadcast import simulate_clip
-from hockeymot.training import encoder as training
+from hockeymot.training import loop
 from hockeymot.training.encoder import train_encoder
 from hockeymot.training.encoder_batches import BatchSampler, contrastive_loss
 from hockeymot.training.encoder_recipe import EncoderRecipe
 from hockeymot.training.encoder_scenes import cut_scene, read_clips, read_stills
 from hockeymot.training.encoder_validation import Lineups
+from hockeymot.training.encoder_views import degraded
 
 CONFIGS = Path(__file__).parents[1] / "configs"
 DEFAULTS = msgspec.yaml.decode(
@@ -28,7 +29,13 @@ DEFAULTS = msgspec.yaml.decode(
 )
 SIZE = (32, 16)
 TINY = replace(
-    DEFAULTS, init="scratch", crop_size=SIZE, epochs=2, steps_per_epoch=2, people_per_batch=8
+    DEFAULTS,
+    threads=1,
+    init="scratch",
+    crop_size=SIZE,
+    epochs=2,
+    steps_per_epoch=2,
+    people_per_batch=8,
 )
 BOXES = np.array([[10 + 40 * i, 10, 30 + 40 * i, 50] for i in range(4)], float)
 
@@ -57,8 +64,8 @@ def block_clip(seed):
 CLIPS = [block_clip(seed) for seed in range(6)]
 
 
-def train(out, recipe=TINY, clips=CLIPS, val_clips=(), seed=0, resume=False):
-    return train_encoder(clips, val_clips, recipe, out, "cpu", seed, resume)
+def train(out, recipe=TINY, clips=CLIPS, val_clips=(), seed=0):
+    return train_encoder(clips, val_clips, recipe, out, "cpu", seed, resume=True)
 
 
 @pytest.fixture
@@ -90,24 +97,24 @@ def test_training_improves_on_clips_it_has_not_seen(tmp_path):
 
 def test_a_resumed_run_equals_an_unbroken_one(tmp_path, monkeypatch, stills):
     recipe = replace(TINY, stills=str(stills))
-    unbroken = train(tmp_path / "unbroken", recipe, resume=True)
+    unbroken = train(tmp_path / "unbroken", recipe)
     assert str(tmp_path) not in str(read_weights(unbroken)[1])
 
-    train_epoch, started = training._train_epoch, []
+    train_epoch, started = loop._train_epoch, []
 
-    def interrupted_once(model, optimizer, sampler, recipe, epoch, seed):
+    def interrupted_once(task, optimizer, schedule, epoch, rng):
         started.append(epoch)
-        if started == [1, 2]:
+        if started == [0, 1]:
             raise KeyboardInterrupt
-        return train_epoch(model, optimizer, sampler, recipe, epoch, seed)
+        return train_epoch(task, optimizer, schedule, epoch, rng)
 
-    monkeypatch.setattr(training, "_train_epoch", interrupted_once)
+    monkeypatch.setattr(loop, "_train_epoch", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
         train(tmp_path, recipe)
-    with pytest.raises(InputError, match="other settings"):
-        train(tmp_path, recipe, seed=1, resume=True)
-    assert train(tmp_path, recipe, resume=True).read_bytes() == unbroken.read_bytes()
-    assert started == [1, 2, 2]
+    with pytest.raises(InputError, match="choose another out="):
+        train(tmp_path, recipe, seed=1)
+    assert train(tmp_path, recipe).read_bytes() == unbroken.read_bytes()
+    assert started == [0, 1, 1]
 
 
 def test_fine_tuning_keeps_the_initial_weights_if_it_only_harms_them(tmp_path, monkeypatch):
@@ -135,9 +142,18 @@ def test_bad_input_stops_training_before_it_writes(tmp_path, arguments, message)
 
 def test_people_of_one_clip_count_as_different_only_within_a_frame():
     scenes = read_clips(CLIPS[:1], SIZE, 4, 1000)
-    batch = BatchSampler(scenes, [], TINY, SIZE).draw(np.random.default_rng(0))
+    batch = BatchSampler(scenes, [], TINY, SIZE).draw(8, np.random.default_rng(0))
     assert batch.crops.shape == (16, *SIZE, 3)
     np.testing.assert_array_equal(batch.different, np.kron(np.eye(2), 1 - np.eye(4)))
+
+
+def test_degrading_loses_detail_and_keeps_each_crops_colour():
+    stripes = np.zeros((64, 32, 3), np.uint8)
+    stripes[:, ::2] = 255
+    blurred, red = degraded([stripes, np.full_like(stripes, (0, 0, 200))], np.random.default_rng(0))
+    assert blurred.shape == stripes.shape
+    assert blurred.std() < stripes.std() / 2
+    np.testing.assert_allclose(np.median(red, axis=(0, 1)), (0, 0, 200), atol=10)
 
 
 def test_the_loss_ignores_people_who_may_be_the_same():
@@ -191,7 +207,8 @@ def centres(crops):
 def test_the_experiment_holds_the_shipped_weights_recipe():
     experiment = msgspec.yaml.decode((CONFIGS / "experiment/osnet.yaml").read_bytes())
     provenance = read_weights(SHIPPED / "osnet.safetensors")[1]["provenance"]
-    assert provenance["recipe"] == experiment["encoder_training"] | {"stills": "player-boxes"}
+    recipe = experiment["encoder_training"] | {"stills": "player-boxes"}
+    assert provenance["recipe"] | {"threads": 1, "degrade_share": 0} == recipe
     assert provenance["seed"] == experiment["seed"]
     assert len(provenance["clips"]) == experiment["data"]["train_clips"]
 

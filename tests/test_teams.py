@@ -80,8 +80,14 @@ def test_a_hidden_goalie_goes_by_his_end_within_a_shot_only():
     assert found.teams[8:].tolist() == [0, 0, 1, 1]
 
 
-def test_a_weak_goalie_vote_does_not_count_at_centre_ice():
-    found = assign(GAME + [(HOME, [0.4, 0.6, 0])] * 2, rink_x_m=[0] * 9 + [-26])
+def test_a_skater_taken_for_a_goalie_keeps_his_team():
+    found = assign([*GAME, (HOME, GOALIE), (AWAY, GOALIE)], [3] * 9 + [1], [0] * 8 + [25] * 2)
+    assert found.teams[8:].tolist() == [0, 1]
+
+
+def test_a_weak_goalie_vote_counts_only_near_a_goal():
+    votes = [(HOME, [0.4, 0.6, 0]), (HOME, [0.6, 0.4, 0])]
+    found = assign(GAME + votes, rink_x_m=[0] * 9 + [-26])
     assert found.roles[8:].tolist() == [0, 1]
 
 

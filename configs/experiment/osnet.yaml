@@ -21,11 +21,13 @@ encoder_training:
   warmup_share: 0.03
   weight_decay: 0.05
   temperature: 0.1
+  threads: 1
   frames_per_s: 4
   max_crops: 40000
   max_gap_s: 1.5
   val_gap_s: 1
   recolour_share: 0.3
+  degrade_share: 0
   stills: data/player-boxes
   stills_share: 0.45
   stills_classes: [player, Players, human, goalie, referee]

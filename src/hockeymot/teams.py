@@ -20,7 +20,8 @@ _LIGHT_FROM = 0.47  # a jersey's lightness, which trim and blur draw towards the
 _LEAST_LEAN = 0.04  # towards one kit, where 1 is all the way from the middle
 _LONGEST_VOTE_S = 8.0  # so that a goalie or a spectator who is always in view is not a team
 _MOST_SKATERS = 6
-_CREASE_FROM_M = 15.0  # nobody who stays nearer to centre ice is likely to be a goalie
+_END_FROM_M = 15.0  # from centre ice
+_GOALIE_ODDS = ((_END_FROM_M, 22, 25), (0.1, 1, 2))  # metres from centre ice; factors on his vote
 
 # Stripes blur to greys, over black trousers. Officials keep near the boards' yellow strip.
 _OFFICIAL_COLOURS = np.zeros((3, len(PALETTE_BGR)))
@@ -71,7 +72,8 @@ def assign_teams(
     looks = np.sqrt(shares)
     votes = np.where(np.isfinite(role_shares), role_shares, _ROLES_UNSEEN)
     says = weights.clip(1e-3, _LONGEST_VOTE_S)
-    goalie = votes[:, _GOALIE] > votes[:, _SKATER] * np.where(abs(rink_x_m) < _CREASE_FROM_M, 9, 1)
+    odds = np.nan_to_num(np.interp(abs(rink_x_m), *_GOALIE_ODDS), nan=1)
+    goalie = odds * votes[:, _GOALIE] > votes[:, _SKATER]
     voted = votes[:, _OFFICIAL].clip(0.02, 0.98)
     voted_logit = np.log(voted / (1 - voted))
 
@@ -155,11 +157,11 @@ def _mean_count(spans_s: np.ndarray, seen_s: np.ndarray) -> float:
 def _pool_by_end(
     lean: np.ndarray, says: np.ndarray, rink_x_m: np.ndarray, shots: np.ndarray
 ) -> np.ndarray:
-    """Goalies' leans, made to agree: within a shot, each end of the rink belongs to one team."""
-    end = np.where(abs(rink_x_m) >= _CREASE_FROM_M, np.sign(rink_x_m), 0)
+    """Goalies' leans, drawn together: within a shot, each end of the rink belongs to one team."""
+    end = np.where(abs(rink_x_m) >= _END_FROM_M, np.sign(rink_x_m), 0)
     shot = np.unique(shots, return_inverse=True)[1]
     right = np.bincount(shot, end * says * lean) / (np.bincount(shot, abs(end) * says) + 1e-9)
-    return np.where(end != 0, end * right[shot], lean)
+    return lean + end * right[shot]  # a skater taken for a goalie still keeps his clear colours
 
 
 def _main_colour(shares: np.ndarray, lightness: float) -> np.ndarray:

@@ -84,7 +84,8 @@ def _locate(weights: str) -> Path:
     path = Path(weights).expanduser()
     if not path.is_file():
         raise InputError(
-            f"{weights}: no such file; appearance weights are shipped, paper, hub:FILE or a file"
+            f"{weights}: no such file; "
+            "appearance weights are shipped, colour, paper, hub:FILE or a file"
         )
     return path
 

@@ -2,33 +2,33 @@
 
 import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
-from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 import numpy as np
 import torch
-from torch.utils.tensorboard import SummaryWriter
-from tqdm import trange
 
 from hockeymot.appearance.osnet import Embedder
 from hockeymot.appearance.weights import TORCHREID_CROP_SIZE, OSNetWeights, load_osnet_weights
+from hockeymot.checkpoints import LAST, Provenance, load_checkpoint
 from hockeymot.clip import Clip
 from hockeymot.errors import InputError
-from hockeymot.io.files import fingerprint, whole_file
+from hockeymot.evaluation.metrics import Scores
+from hockeymot.io.files import fingerprint
 from hockeymot.runtime import Device, resolve_device, run_in_torch
 from hockeymot.training.encoder_batches import BatchSampler, contrastive_loss
 from hockeymot.training.encoder_recipe import EncoderRecipe
 from hockeymot.training.encoder_scenes import Scene, labels_of, read_clips, read_stills
 from hockeymot.training.encoder_validation import Lineups
+from hockeymot.training.loop import Batch, fit
 
 log = logging.getLogger(__name__)
 
 BEST_FILE = "encoder.safetensors"
-STATE_FILE = "encoder_state.pt"
+STATE_FILE = LAST
 _VAL_CROPS_SHARE = 0.2  # of `max_crops`
 
 
@@ -45,44 +45,81 @@ def train_encoder(
 
     The best weights have the highest rank-1 on `val_clips` and the held-out stills; the initial
     ones compete too. With nothing to validate on, the last are kept. `resume` goes on from the
-    last whole epoch in `out`, if any, and gives the weights that an unbroken run would.
+    last whole epoch in `out`, if any, and gives the weights that an unbroken one would.
     """
     target = resolve_device(device)
     for clip in (*clips, *val_clips):
         labels_of(clip)
-    provenance = _provenance(clips, val_clips, recipe, seed)
+    history = _history(clips, val_clips, recipe, seed)
     torch.manual_seed(seed)
-    model, crop_size = _initial_model(recipe)
-    model.to(target, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    optimizer = _optimizer(model, recipe)
-    run = fingerprint(repr(provenance), OSNetWeights(model.tensors(), crop_size, "").identity())
-    first_epoch, best = 0, -math.inf
-    if resume and (out / STATE_FILE).exists():
-        first_epoch, best = _restore(out / STATE_FILE, run, model, optimizer)
-    sampler, lineups = _read_data(clips, val_clips, recipe, crop_size)
-
-    with SummaryWriter(out / "tensorboard", purge_step=first_epoch) as curves:
-        for epoch in range(first_epoch, recipe.epochs + 1):  # epoch 0 only validates
-            figures = {}
-            if epoch:
-                figures["loss"] = _train_epoch(model, optimizer, sampler, recipe, epoch, seed)
-            scores = {name: each.rank1(partial(_embed, model)) for name, each in lineups.items()}
-            figures |= scores
-            for name, value in figures.items():
-                curves.add_scalar(name, value, epoch)
-            summary = ", ".join(f"{name} {value:.2f}" for name, value in figures.items())
-            log.info("Epoch %d of %d: %s", epoch, recipe.epochs, summary or "nothing to validate")
-            if (score := fmean(scores.values()) if scores else 0) >= best:
-                best = score
-                weights = OSNetWeights(model.tensors(), crop_size, str(out / BEST_FILE))
-                weights.write(out / BEST_FILE, provenance | {"epoch": epoch})
-            state = {"model": model.state_dict(), "optimizer": optimizer.state_dict()}
-            with whole_file(out / STATE_FILE) as scratch, scratch.open("wb") as file:
-                torch.save(state | {"run": run, "epoch": epoch, "best": best}, file)
+    task = EncoderTask(clips, val_clips, recipe, history)
+    task.network.to(target)
+    kept, epoch, before = task.weights(), 0, task.validate()
+    if before:
+        log.info("Before training: validation rank-1 %.4g", before["rank-1"])
+    if not resume:
+        (out / STATE_FILE).unlink(missing_ok=True)
+    best = load_checkpoint(fit(task, recipe.schedule(), out, target, seed))
+    if not before or best.progress["best_score"] >= before["rank-1"]:
+        best.load_into(task.network)
+        kept, epoch = task.weights(), best.progress["epochs"]
+    kept.write(out / BEST_FILE, history | {"epoch": epoch})
     return out / BEST_FILE
 
 
-def _provenance(
+class EncoderTask:
+    """The encoder's part in `training.loop.fit`."""
+
+    def __init__(
+        self,
+        clips: Sequence[Clip],
+        val_clips: Sequence[Clip],
+        recipe: EncoderRecipe,
+        history: dict[str, Any],
+    ) -> None:
+        self._recipe = recipe
+        self._embedder, self._crop_size = _initial_model(recipe)
+        # Faster. The weights stay as they are: a resumed Adam's moments must match their layout.
+        self._embedder.osnet.register_forward_pre_hook(
+            lambda _, inputs: inputs[0].contiguous(memory_format=torch.channels_last)
+        )
+        self.network: torch.nn.Module = self._embedder
+        run = {"run": fingerprint(repr(history), self.weights().identity())}
+        self.provenance = Provenance("encoder", run, (), None, "none", tuple(history["clips"]))
+        self._sampler, self._lineups = _read_data(clips, val_clips, recipe, self._crop_size)
+
+    def weights(self) -> OSNetWeights:
+        return OSNetWeights(self._embedder.tensors(), self._crop_size, BEST_FILE)
+
+    def batches(
+        self, epoch: int, size: int, rng: np.random.Generator
+    ) -> tuple[int, Iterator[Batch]]:
+        recipe, steps = self._recipe, self._recipe.steps_per_epoch
+        kernels = [weight.data for weight in self.network.parameters() if weight.ndim > 1]
+
+        def draw(step: int) -> Batch:
+            # AdamW's decay, on the kernels alone; the loop's own is a penalty on every parameter.
+            rate = recipe.schedule().rate_at(epoch + (step + 1) / steps)
+            for kernel in kernels:
+                kernel.mul_(1 - rate * recipe.weight_decay)
+            return self._sampler.draw(size, rng)._asdict()
+
+        return steps, map(draw, range(steps))
+
+    def loss(self, batch: dict[str, torch.Tensor]) -> torch.Tensor:
+        vectors = self.network(batch["crops"])
+        return contrastive_loss(vectors, batch["different"], self._recipe.temperature)
+
+    def validate(self) -> Scores | None:
+        scores = {name: each.rank1(self._embed) for name, each in self._lineups.items()}
+        return {"rank-1": fmean(scores.values())} | scores if scores else None
+
+    def _embed(self, crops: np.ndarray) -> np.ndarray:
+        batches, network = np.array_split(crops, math.ceil(len(crops) / 64)), self.network.eval()
+        return np.concatenate([run_in_torch(network, {"crops": batch})[0] for batch in batches])
+
+
+def _history(
     clips: Sequence[Clip], val_clips: Sequence[Clip], recipe: EncoderRecipe, seed: int
 ) -> dict[str, Any]:
     """What decides a run's result. Paths are cut to their names, since weight files get shared."""
@@ -106,29 +143,6 @@ def _initial_model(recipe: EncoderRecipe) -> tuple[Embedder, tuple[int, int]]:
         if name.endswith(".conv3.bn.weight"):  # blocks that start as identities learn sooner
             torch.nn.init.zeros_(parameter)
     return model, recipe.crop_size or TORCHREID_CROP_SIZE
-
-
-def _optimizer(model: Embedder, recipe: EncoderRecipe) -> torch.optim.Optimizer:
-    kernels = [parameter for parameter in model.parameters() if parameter.ndim > 1]
-    scales_and_biases = [parameter for parameter in model.parameters() if parameter.ndim == 1]
-    groups: list[dict] = [{"params": kernels}, {"params": scales_and_biases, "weight_decay": 0}]
-    return torch.optim.AdamW(groups, weight_decay=recipe.weight_decay, foreach=True)
-
-
-def _restore(
-    path: Path, run: str, model: Embedder, optimizer: torch.optim.Optimizer
-) -> tuple[int, float]:
-    """Load a stopped run; return its next epoch and its best score."""
-    try:
-        state = torch.load(path, map_location="cpu", weights_only=True)
-        same_run = state["run"] == run
-    except Exception as error:  # an unpickler that is fed other bytes can raise anything
-        raise InputError(f"{path}: not a readable training state") from error
-    if not same_run:
-        raise InputError(f"{path}: a run with other settings, clips or seed; choose another out=")
-    model.load_state_dict(state["model"])
-    optimizer.load_state_dict(state["optimizer"])
-    return state["epoch"] + 1, state["best"]
 
 
 def _read_data(
@@ -155,45 +169,3 @@ def _read_data(
         "rank-1 on stills": Lineups.of_stills(held_out, crop_size),
     }
     return sampler, {name: each for name, each in lineups.items() if each.questions}
-
-
-def _train_epoch(
-    model: Embedder,
-    optimizer: torch.optim.Optimizer,
-    sampler: BatchSampler,
-    recipe: EncoderRecipe,
-    epoch: int,
-    seed: int,
-) -> float:
-    """Train epoch 1, 2, ... and return its mean loss."""
-    model.train()
-    device = model.mean.device
-    rng = np.random.default_rng([seed, epoch])  # so that resuming needs no random state
-    steps = recipe.steps_per_epoch
-    losses = []
-    for step in trange(steps, desc=f"Epoch {epoch}", unit="step", leave=False, disable=None):
-        progress = ((epoch - 1) * steps + step + 0.5) / (recipe.epochs * steps)
-        for group in optimizer.param_groups:
-            group["lr"] = recipe.learning_rate * _schedule(progress, recipe.warmup_share)
-        crops, different = (torch.from_numpy(array).to(device) for array in sampler.draw(rng))
-        loss = contrastive_loss(model(crops), different, recipe.temperature)
-        optimizer.zero_grad()
-        loss.backward()
-        optimizer.step()
-        losses.append(loss.item())
-        if not math.isfinite(losses[-1]):
-            raise InputError(f"training diverged in epoch {epoch}; lower the learning rate")
-    return fmean(losses)
-
-
-def _schedule(progress: float, warmup_share: float) -> float:
-    """The share of the peak rate: a ramp, then half a cosine."""
-    if progress < warmup_share:
-        return progress / warmup_share
-    return (1 + math.cos(math.pi * (progress - warmup_share) / (1 - warmup_share))) / 2
-
-
-def _embed(model: Embedder, crops: np.ndarray) -> np.ndarray:
-    model.eval()
-    batches = np.array_split(crops, math.ceil(len(crops) / 64))
-    return np.concatenate([run_in_torch(model, {"crops": batch})[0] for batch in batches])

@@ -10,7 +10,7 @@ from torch import Tensor
 from hockeymot.errors import InputError
 from hockeymot.training.encoder_recipe import EncoderRecipe
 from hockeymot.training.encoder_scenes import Patch, Scene
-from hockeymot.training.encoder_views import random_view
+from hockeymot.training.encoder_views import degraded, random_view
 
 MAX_HIDDEN = 0.7  # beyond this, a box shows more of the person in front than of its own
 _STILLS = -1  # stills count as one source, since any two may show the same people
@@ -55,8 +55,7 @@ class BatchSampler:
         self._recipe = recipe
         self._crop_size = crop_size
 
-    def draw(self, rng: np.random.Generator) -> Batch:
-        count = self._recipe.people_per_batch
+    def draw(self, count: int, rng: np.random.Generator) -> Batch:
         crops: list[np.ndarray] = []
         origins: list[tuple[int, int]] = []  # each person's source and scene
         while room := count - len(origins):
@@ -92,6 +91,8 @@ class BatchSampler:
             first, second = (random_view(patch, others, self._crop_size, rng) for patch in pair)
             turns = pair[0] is pair[1] and rng.random() < 0.3  # a mirror stands in for a new pose
             views += [first, second[:, ::-1] if turns else second]
+        if rng.random() < self._recipe.degrade_share:
+            views = degraded(views, rng)
         # Swapping channels for a whole scene gives new kits and leaves the ice white.
         channels = rng.permutation(3) if rng.random() < self._recipe.recolour_share else range(3)
         return np.stack(views)[..., channels]

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 import cv2
-import msgspec
 import numpy as np
 from tqdm import tqdm
 
 from hockeymot.appearance.crops import frames_with_boxes
 from hockeymot.boxes import areas, intersections
 from hockeymot.clip import BoxTable, Clip
+from hockeymot.data.yolo import read_yolo
 from hockeymot.errors import InputError
 
 MARGIN = 0.2  # of a box's size, on each side: room to jitter it
@@ -96,57 +96,19 @@ def _read_clip(clip: Clip, step: int, crop_size: tuple[int, int]) -> list[Scene]
     return scenes
 
 
-class _YoloDataset(msgspec.Struct):
-    names: list[str] | dict[int, str]
-
-
 def read_stills(
     folder: Path, classes: Collection[str], crop_size: tuple[int, int]
 ) -> dict[str, Scene]:
     """The scenes of a YOLO dataset by file name. Ids mean nothing beyond their own still."""
-    wanted = _class_numbers(folder / "data.yaml", classes)
-    paths = sorted(p for p in folder.rglob("*") if p.suffix.lower() in (".jpg", ".jpeg", ".png"))
     scenes = {}
-    for path in tqdm(paths, "Reading stills", unit="still", leave=False, disable=None):
-        parts = ("labels" if part == "images" else part for part in path.relative_to(folder).parts)
-        labels = folder.joinpath(*parts).with_suffix(".txt")
-        if not labels.is_file():  # YOLO's way to say that a picture holds nothing
-            continue
-        if (picture := cv2.imread(str(path))) is None:
-            raise InputError(f"{path}: not a readable picture")
-        xyxy = _read_yolo_boxes(labels, wanted)
-        xyxy = xyxy[xyxy[:, 3] - xyxy[:, 1] < CLOSE_UP_HEIGHT] * np.tile(picture.shape[1::-1], 2)
-        scenes[path.name] = Scene(0, cut_scene(picture, xyxy, np.arange(len(xyxy)), crop_size))
+    for still in tqdm(read_yolo(folder), "Reading stills", unit="still", leave=False, disable=None):
+        xyxy = still.xyxy[np.isin(still.classes, list(classes))]
+        xyxy = xyxy[xyxy[:, 3] - xyxy[:, 1] < CLOSE_UP_HEIGHT]
+        if len(xyxy):
+            picture = still.picture()
+            xyxy = xyxy * np.tile(picture.shape[1::-1], 2)
+            people = cut_scene(picture, xyxy, np.arange(len(xyxy)), crop_size)
+            scenes[still.path.name] = Scene(0, people)
     if not any(len(scene.people) > 1 for scene in scenes.values()):
         raise InputError(f"{folder}: no still shows two people of the classes {list(classes)}")
     return scenes
-
-
-def _class_numbers(path: Path, classes: Collection[str]) -> set[int]:
-    try:
-        names = msgspec.yaml.decode(path.read_bytes(), type=_YoloDataset).names
-    except (OSError, msgspec.MsgspecError) as error:
-        raise InputError(f"{path}: stills must be a YOLO dataset ({error})") from error
-    numbered = names.items() if isinstance(names, dict) else enumerate(names)
-    return {number for number, name in numbered if name in classes}
-
-
-def _read_yolo_boxes(path: Path, classes: Collection[int]) -> np.ndarray:
-    """(N, 4) corners as shares of the picture, from rows of boxes or of outlines."""
-    boxes = []
-    for number, line in enumerate(path.read_text(errors="replace").splitlines(), 1):
-        if not line.strip():
-            continue
-        try:
-            kind, *values = map(float, line.split())
-            points = np.asarray_chkfinite(values).reshape(-1, 2)
-            if len(points) < 2:
-                raise ValueError("too few columns")
-        except ValueError as error:
-            raise InputError(f"{path}, line {number}: not a YOLO label: {line!r}") from error
-        if len(points) == 2:
-            centre, size = points
-            points = np.array([centre - size / 2, centre + size / 2])
-        if kind in classes:
-            boxes.append([*points.min(axis=0), *points.max(axis=0)])
-    return np.reshape(boxes, (-1, 4))

@@ -30,6 +30,23 @@ def random_view(
     return _relight(crop, rng)
 
 
+def degraded(crops: list[np.ndarray], rng: np.random.Generator) -> list[np.ndarray]:
+    """One scene's crops as a poor broadcast shows them: small, smeared by pans, and compressed."""
+    height, width = crops[0].shape[:2]
+    source_height = round(rng.uniform(24, 56))
+    source_size = round(0.55 * source_height), source_height
+    longest_smear, quality = rng.uniform(0, 0.35) * source_size[0], int(rng.integers(45, 95))
+    small = []
+    for crop in crops:
+        smear = 1 + round(longest_smear * rng.random())
+        small.append(
+            cv2.blur(cv2.resize(crop, source_size, interpolation=cv2.INTER_AREA), (smear, 1))
+        )
+    coded = cv2.imencode(".jpg", np.hstack(small), [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
+    decoded = np.hsplit(np.asarray(cv2.imdecode(coded, cv2.IMREAD_COLOR)), len(crops))
+    return [cv2.resize(crop, (width, height)) for crop in decoded]
+
+
 def _lean(patch: Patch, rng: np.random.Generator) -> np.ndarray:
     """The pixels, sheared about the middle of the box."""
     width, height = patch.xyxy[2:] - patch.xyxy[:2]
