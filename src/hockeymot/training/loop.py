@@ -134,8 +134,12 @@ def _resume(path: Path, task: Task, optimizer: torch.optim.Optimizer) -> dict[st
         raise InputError(f"{path} was trained on other clips, cues or weights; choose another out=")
     checkpoint.load_into(task.network)
     state: dict[int, dict[str, torch.Tensor]] = {}
+    parameters = optimizer.param_groups[0]["params"]
     for key, value in checkpoint.part("optimizer.").items():
         index, name = key.split(".")
-        state.setdefault(int(index), {})[name] = torch.tensor(value)
+        moment = torch.tensor(value)
+        if value.ndim:  # fused Adam ignores strides, so it must lie in memory as its parameter does
+            moment = torch.empty_like(parameters[int(index)]).copy_(moment)
+        state.setdefault(int(index), {})[name] = moment
     optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
     return checkpoint.progress
