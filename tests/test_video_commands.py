@@ -128,11 +128,13 @@ def test_corrections_rebuild_the_outputs_without_detecting_again(video, tracked,
     assert "Émile" in Path("out/game.summary.csv").read_text(encoding="utf-8")
 
 
-def test_a_part_keeps_the_frame_numbers_of_the_whole(video):
+def test_a_part_keeps_the_frame_numbers_of_the_whole(video, tracked):
     assert main(["track", str(video), *QUIET, "start=0:02.5", "end=3"]) == 0
     table = rows("out/game.csv")
     assert {int(row["frame"]) for row in table} == set(range(76, 91))
-    assert len(list(matched(table))) > 0.7 * len(table)
+    part, whole = (MotReader(SIZE).results(out / "game.txt") for out in (Path("out"), tracked))
+    overlaps = iou(part.boxes.xyxy, whole.boxes.xyxy) * (part.frames[:, None] == whole.frames)
+    assert np.median(overlaps.max(axis=1)) > 0.93
 
 
 def test_a_stopped_run_goes_on_after_its_last_whole_shot(video, tracked, monkeypatch):

@@ -79,10 +79,7 @@ class EncoderTask:
     ) -> None:
         self._recipe = recipe
         self._embedder, self._crop_size = _initial_model(recipe)
-        # Faster. The weights stay as they are: a resumed Adam's moments must match their layout.
-        self._embedder.osnet.register_forward_pre_hook(
-            lambda _, inputs: inputs[0].contiguous(memory_format=torch.channels_last)
-        )
+        self._embedder.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.network: torch.nn.Module = self._embedder
         run = {"run": fingerprint(repr(history), self.weights().identity())}
         self.provenance = Provenance("encoder", run, (), None, "none", tuple(history["clips"]))
