@@ -50,7 +50,7 @@ def judge(shot: Shot, rng: np.random.Generator) -> dict[str, tuple[np.ndarray, n
             np.array([colours[own].mean(axis=0) for own in rows]),
             shares,
             np.bincount(track) / clip.fps,
-            np.full(len(rows), np.nan),
+            *np.full((2, len(rows)), np.nan),
             np.ones(len(rows), int),
             np.array([frames[own[[0, -1]]] / clip.fps for own in rows]),
         )

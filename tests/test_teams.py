@@ -4,7 +4,8 @@ import pytest
 from benchmarks.appearance_real import read_shots
 from benchmarks.appearance_teams import DRAWS, judge, simulated_shots
 from hockeymot.appearance.colours import SIZE, bands, kit_colours
-from hockeymot.teams import assign_teams
+from hockeymot.rink.markings import NHL
+from hockeymot.teams import assign_teams, in_crease
 
 RED, BLUE, WHITE, BLACK = (30, 30, 190), (150, 50, 20), (215, 215, 215), (25, 25, 25)
 STRIPES = np.tile(np.repeat([20, 200], 2), 6)[:, None]
@@ -28,13 +29,13 @@ HOME, AWAY, REFEREE = wearing(RED), wearing(WHITE, BLUE), wearing(STRIPES, BLACK
 GAME = [(HOME, SKATER)] * 4 + [(AWAY, SKATER)] * 4
 
 
-def assign(tracks, seconds=3.0, rink_x_m=np.nan, shots=1):
+def assign(tracks, seconds=3.0, rink_x_m=np.nan, shots=1, crease_shares=np.nan):
     """Tracks as (colours, role shares), all in view from time 0."""
     colours = np.reshape([colour for colour, _ in tracks], (-1, SIZE))
     votes = np.reshape([shares for _, shares in tracks], (-1, 3))
     seconds, rink_x_m, shots = (np.broadcast_to(x, len(votes)) for x in (seconds, rink_x_m, shots))
     spans_s = np.column_stack([0 * seconds, seconds])
-    return assign_teams(colours, votes, seconds, rink_x_m, shots, spans_s)
+    return assign_teams(colours, votes, seconds, rink_x_m, np.array(crease_shares), shots, spans_s)
 
 
 def test_colours_hold_through_exposure_white_balance_and_a_letterbox():
@@ -132,3 +133,12 @@ def test_simulated_teams_are_told_apart():
 
 def test_real_teams_are_told_apart(real_data):
     assert share_right(read_shots(real_data / "data")) >= 0.97
+
+
+@pytest.mark.parametrize("votes", [[0.75, 0.2, 0.05], [np.nan] * 3])
+def test_whoever_stays_in_the_crease_is_the_goalie(votes):
+    places_m = np.array([[0, 0]] * 8 + [[-26.3, 0.5], [26.5, 0], [26, 6], [np.nan] * 2])
+    shares = np.where(np.isnan(places_m[:, 0]), np.nan, in_crease(places_m, NHL))
+    seconds = [3] * 9 + [0.4, 3, 3]
+    found = assign(GAME + [(HOME, votes)] * 4, seconds, places_m[:, 0], crease_shares=shares)
+    assert found.roles[8:].tolist() == [1, 0, 0, 0]

@@ -6,6 +6,7 @@ import numpy as np
 
 from hockeymot.appearance.colours import GREYS, JERSEY, PALETTE_BGR, PANTS, YELLOW, bands
 from hockeymot.detections import ROLES
+from hockeymot.rink.markings import Rink
 
 _SKATER, _GOALIE, _OFFICIAL = map(ROLES.index, ("skater", "goalie", "official"))
 
@@ -22,6 +23,8 @@ _LONGEST_VOTE_S = 8.0  # so that a goalie or a spectator who is always in view i
 _MOST_SKATERS = 6
 _END_FROM_M = 15.0  # from centre ice
 _GOALIE_ODDS = ((_END_FROM_M, 22, 25), (0.1, 1, 2))  # metres from centre ice; factors on his vote
+_CREASE_REACH_M = 1.7  # from a point a stride in front of the goal
+_CREASE_TELLS_IN_S = 3.0  # each second up to this, in or out of it, counts one logit
 
 # Stripes blur to greys, over black trousers. Officials keep near the boards' yellow strip.
 _OFFICIAL_COLOURS = np.zeros((3, len(PALETTE_BGR)))
@@ -30,7 +33,7 @@ _OFFICIAL_COLOURS[:, [*range(GREYS), YELLOW]] = [
     [0.38, 0.32, 0.16, 0.06, 0.01, 0.07],
     [0.22, 0.21, 0.17, 0.23, 0.05, 0.12],
 ]
-_ROLES_UNSEEN = np.array([0.9, 0.0, 0.1])  # stands in for a detector that knows no roles
+_ROLES_UNSEEN = np.array([0.85, 0.05, 0.1])  # stands in for a detector that knows no roles
 _LIGHTNESS = PALETTE_BGR @ (0.114, 0.587, 0.299) / 255
 _PLAIN_KITS_BGR = np.array([[60, 60, 60], [240, 240, 240]], np.uint8)
 
@@ -50,11 +53,17 @@ class Teams:
     colours_bgr: np.ndarray
 
 
+def in_crease(rink_xy: np.ndarray, rink: Rink) -> np.ndarray:
+    """(N,) whether each position is where a goalie stands."""
+    return np.hypot(abs(rink_xy[:, 0]) - rink.goal_line_x_m + 0.7, rink_xy[:, 1]) < _CREASE_REACH_M
+
+
 def assign_teams(
     colours: np.ndarray,
     role_shares: np.ndarray,
     weights: np.ndarray,
     rink_x_m: np.ndarray,
+    crease_shares: np.ndarray,
     shots: np.ndarray,
     spans_s: np.ndarray,
 ) -> Teams:
@@ -65,6 +74,7 @@ def assign_teams(
         role_shares: (T, 3) its mean of the detector's probabilities of `ROLES`; NaN if it has none.
         weights: (T,) seconds for which it was seen.
         rink_x_m: (T,) its mean place along the rink; NaN where unknown.
+        crease_shares: (T,) how much of its time it spent `in_crease`; NaN where unknown.
         shots: (T,) the number of its shot.
         spans_s: (T, 2) its first and last time.
     """
@@ -73,6 +83,7 @@ def assign_teams(
     votes = np.where(np.isfinite(role_shares), role_shares, _ROLES_UNSEEN)
     says = weights.clip(1e-3, _LONGEST_VOTE_S)
     odds = np.nan_to_num(np.interp(abs(rink_x_m), *_GOALIE_ODDS), nan=1)
+    odds *= np.exp(np.nan_to_num(2 * crease_shares - 1) * weights.clip(max=_CREASE_TELLS_IN_S))
     goalie = odds * votes[:, _GOALIE] > votes[:, _SKATER]
     voted = votes[:, _OFFICIAL].clip(0.02, 0.98)
     voted_logit = np.log(voted / (1 - voted))

@@ -19,7 +19,7 @@ from hockeymot.survey.filling import fill_boxes
 from hockeymot.survey.play import within_boards
 from hockeymot.survey.results import analysed_frames
 from hockeymot.survey.run import Survey
-from hockeymot.teams import assign_teams
+from hockeymot.teams import assign_teams, in_crease
 from hockeymot.tracked import Timeline, Tracked
 from hockeymot.trackers.base import DoubtfulLink, Frame, Tracker
 
@@ -126,10 +126,13 @@ def _with_teams(tracked: Tracked, traits: dict[int, np.ndarray]) -> Tracked:
     spans_s = timeline.times_s[rows[np.column_stack([first, last])]]
     placed = np.isfinite(boxes.rink_xy[:, 0])
     with np.errstate(invalid="ignore"):
-        rink_x_m = np.bincount(track_of, np.where(placed, boxes.rink_xy[:, 0], 0))
-        rink_x_m /= np.bincount(track_of, placed)
+        rink_x_m, crease_shares = (
+            np.bincount(track_of, np.where(placed, values, 0)) / np.bincount(track_of, placed)
+            for values in (boxes.rink_xy[:, 0], in_crease(boxes.rink_xy, tracked.rink))
+        )
+    shots = timeline.shots[rows[first]]
     shares, colours = np.hsplit(np.array([traits[track] for track in ids.tolist()]), [len(ROLES)])
     seen_s = spans_s[:, 1] - spans_s[:, 0] + _SHORTEST_STAY_S
-    teams = assign_teams(colours, shares, seen_s, rink_x_m, timeline.shots[rows[first]], spans_s)
+    teams = assign_teams(colours, shares, seen_s, rink_x_m, crease_shares, shots, spans_s)
     tracks = tracks.replace(roles=teams.roles[track_of], teams=teams.teams[track_of])
     return replace(tracked, tracks=tracks, kit_colours=teams.colours_bgr)
