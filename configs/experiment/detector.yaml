@@ -11,10 +11,10 @@ data:
 
 detector_training:
   init: imagenet
-  epochs: 36
+  epochs: 26
   steps_per_epoch: 300
   batch_size: 16
-  learning_rate: 0.002
+  learning_rate: 0.0013
   validate_every: 2
   threads: 1
   stills: data/hockey-stills

@@ -3,10 +3,8 @@
 import logging
 import shlex
 from dataclasses import dataclass
-from typing import Annotated
 
 import numpy as np
-from msgspec import Meta
 
 from hockeymot.checkpoints import BEST, LAST
 from hockeymot.cli.config import Call
@@ -16,6 +14,7 @@ from hockeymot.data.yolo import read_yolo
 from hockeymot.detection.detector import read_detector_weights
 from hockeymot.errors import InputError
 from hockeymot.runtime import Device, resolve_device
+from hockeymot.settings import Seed
 from hockeymot.training.detector_pictures import Labelled, from_clips, from_stills
 from hockeymot.training.detector_recipe import DetectorRecipe
 
@@ -27,7 +26,7 @@ _MOST_VALIDATION_PICTURES = 300
 
 @dataclass(frozen=True)
 class _Run:
-    seed: Annotated[int, Meta(ge=0, le=2**62)]
+    seed: Seed
     device: Device
 
 
@@ -74,7 +73,10 @@ def run(call: Call) -> None:
     views = Views(pictured + filmed, weights)
     task = DetectorTask(start, views, val, recipe.steps_per_epoch, tuple(sources))
     write_detector(
-        fit(task, recipe.schedule(), out, device, settings.seed), val, out / RESULT, device
+        fit(task, recipe.schedule(recipe.validate_every), out, device, settings.seed),
+        val,
+        out / RESULT,
+        device,
     )
     print(f"To use it:\nhockeymot track VIDEO {shlex.quote(f'detector={out / RESULT}')}")
 

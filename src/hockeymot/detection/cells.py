@@ -13,7 +13,8 @@ LEAST_SCORE = 0.15
 _INPUT_AREA_PX = 736 * 416
 _SIDE_STEP_PX = 32  # the backbone's coarsest stride
 _MOST_CANDIDATES = 600
-_SAME_PERSON_IOU = 0.6
+_OTHER_PERSON_IOU, _SAME_PERSON_IOU = 0.25, 0.6
+_MOST_DOUBT = 0.35  # the share of its score that a box loses for overlapping a surer one
 
 
 class Found(NamedTuple):
@@ -73,4 +74,9 @@ def people_in(
             leaders.append(cell)
             votes.append(same * scores**2 / (scores[same] ** 2).sum())
     weights = np.reshape(votes, (len(leaders), len(cells)))
-    return Found(weights @ xyxy, scores[leaders], weights @ roles)
+    xyxy = weights @ xyxy
+    nearest = np.tril(iou(xyxy, xyxy), -1).max(axis=1, initial=0)
+    doubt = np.interp(nearest, (_OTHER_PERSON_IOU, _SAME_PERSON_IOU), (0, _MOST_DOUBT))
+    scores = scores[leaders] * (1 - doubt)
+    kept = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores >= LEAST_SCORE)]
+    return Found(xyxy[kept], scores[kept], (weights @ roles)[kept])

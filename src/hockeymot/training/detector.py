@@ -2,15 +2,15 @@
 
 import logging
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from hockeymot.checkpoints import Checkpoint, Provenance, load_checkpoint, save_checkpoint
-from hockeymot.detection.cells import LEAST_SCORE
+from hockeymot.checkpoints import Checkpoint, Provenance, load_checkpoint, save_compact
+from hockeymot.detection.cells import LEAST_SCORE, STRIDE_PX
 from hockeymot.detection.detector import CONFIDENT, KIND, HockeyDetector, build_network
 from hockeymot.detection.network import DetectorNetwork
 from hockeymot.detection.scoring import Tally, Truth, tally
@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 
 _THRESHOLDS = np.arange(LEAST_SCORE, 0.8, 0.01)
 _AS_GOOD_F1 = 0.5  # points
+_SETTLING_BATCHES = 12
 
 
 class DetectorTask:
@@ -52,11 +53,36 @@ class DetectorTask:
     def batches(
         self, epoch: int, size: int, rng: np.random.Generator
     ) -> tuple[int, Iterator[Batch]]:
-        return self._steps, (self._views.batch(size, rng) for _ in range(self._steps))
+        def steps() -> Iterator[Batch]:
+            yield from (self._views.batch(size, rng) for _ in range(self._steps))
+            count = min(_SETTLING_BATCHES, self._steps)
+            self._settle(self._views.batch(size, rng)["pictures"] for _ in range(count))
+
+        return self._steps, steps()
 
     def loss(self, batch: dict[str, torch.Tensor]) -> torch.Tensor:
+        return detection_loss(self._run(batch["pictures"]), batch["people"], (SIDE_PX, SIDE_PX))
+
+    def _run(self, views: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        """The outputs for each view. The network sees them tiled, with fewer edges to lean on."""
         self._frozen.eval()
-        return detection_loss(self.network(batch["pictures"]), batch["people"], (SIDE_PX, SIDE_PX))
+        tiles, cells = 1 if len(views) % 4 else 2, SIDE_PX // STRIDE_PX
+        tiled = views.view(-1, tiles, tiles, SIDE_PX, SIDE_PX, 3).transpose(2, 3)
+        return tuple(
+            output.unflatten(1, (tiles, cells, tiles, cells))
+            .transpose(2, 3)
+            .reshape(len(views), cells**2, *output.shape[2:])
+            for output in self.network(tiled.reshape(-1, tiles * SIDE_PX, tiles * SIDE_PX, 3))
+        )
+
+    @torch.no_grad()
+    def _settle(self, batches: Iterable[np.ndarray]) -> None:
+        """Measure batch norm's statistics anew: its running ones lag so far that boxes shrink."""
+        norms = [part for part in self.network.modules() if isinstance(part, torch.nn.BatchNorm2d)]
+        for count, views in enumerate(batches, 1):
+            for norm in norms:
+                norm.momentum = 1 / count
+            self._run(torch.from_numpy(views).to(self._detector.pyramid.mean.device))
 
     def validate(self) -> dict[str, float] | None:
         if not self._val:
@@ -73,11 +99,7 @@ def write_detector(trained: Path, val: Sequence[Labelled], path: Path, device: s
         threshold = best_threshold(_score(network, val))
         network.shift_scores(_logit(CONFIDENT) - _logit(threshold))
         log.info("Scores are shifted so that %.2f becomes %.2f.", threshold, CONFIDENT)
-    arrays = {
-        f"network.{name}": (value.half() if value.ndim == 4 else value).cpu().numpy()
-        for name, value in network.state_dict().items()
-    }
-    save_checkpoint(path, checkpoint.provenance, arrays, {})
+    save_compact(path, checkpoint.provenance, network)
 
 
 def best_threshold(counts: Tally) -> float:

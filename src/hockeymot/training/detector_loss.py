@@ -11,7 +11,7 @@ from hockeymot.detection.cells import STRIDE_PX, cell_middles
 from hockeymot.training.detector_pictures import EXACT, IGNORED, QUALITY, ROLE, ROUGH
 
 _CELLS_A_PERSON = 7
-_BOX_WEIGHT, _ROLE_WEIGHT = 4.0, 0.5
+_BOX_WEIGHT, _ROLE_WEIGHT = 4.0, 1.2
 _ROUGH_SCORE = 0.7  # stands in for the IoU, which a rough box cannot tell
 _ROUGH_BOX_WEIGHT = 0.1
 

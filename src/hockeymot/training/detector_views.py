@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from hockeymot.boxes import areas, intersections
 from hockeymot.detection.cells import input_scale
@@ -19,7 +20,7 @@ from hockeymot.training.detector_cutouts import (
     paste_players,
     paste_spectators,
 )
-from hockeymot.training.detector_pictures import ABSENT, IGNORED, QUALITY, ROLE, Labelled
+from hockeymot.training.detector_pictures import ABSENT, IGNORED, QUALITY, ROLE, ROUGH, Labelled
 
 SIDE_PX = 224
 # A view's typical person, in pixels of the network's input: usually, and now and then.
@@ -36,9 +37,8 @@ class Views:
         self._ice = [find_ice(picture) for picture in pictures]
         found = [(c, w) for p, w in zip(pictures, weights, strict=True) if w for c in cut_out(p)]
         self._cutouts = [cutout for cutout, _ in found]
-        # Goalies and officials are few, so they are pasted more often.
-        rare = np.array([math.sqrt(w) * (2 if c.role > 0 else 1) for c, w in found])
-        self._cutout_chances = rare / rare.sum()
+        chances = np.sqrt([w for _, w in found]) * _attention([c.role for c in self._cutouts])
+        self._cutout_chances = chances / chances.sum()
 
     def batch(self, size: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
         """(size, side, side, 3) RGB `pictures`, and their `people`, padded with absent ones."""
@@ -80,6 +80,11 @@ class Views:
         return [self._cutouts[index] for index in chosen]
 
 
+def _attention(roles: ArrayLike) -> np.ndarray:
+    """Goalies and officials are few, so they are shown more often."""
+    return np.where(np.greater(roles, 0), 4, 1)
+
+
 def _window(
     picture: Labelled, ice: Ice, height_px: float, rng: np.random.Generator
 ) -> tuple[np.ndarray, Ice, np.ndarray]:
@@ -89,7 +94,8 @@ def _window(
     if len(boxes):
         scale = height_px / np.median(boxes[:, 3] - boxes[:, 1])
         if rng.random() < 0.7:
-            middle = rng.choice(boxes).reshape(2, 2).mean(0)
+            chances = _attention(picture.people[picture.people[:, QUALITY] >= ROUGH, ROLE])
+            middle = rng.choice(boxes, p=chances / chances.sum()).reshape(2, 2).mean(0)
             middle += rng.uniform(-0.4, 0.4, 2) * SIDE_PX / scale
     scales = scale * np.array([math.exp(rng.uniform(-0.15, 0.15)), 1])
     span = np.rint(SIDE_PX / scales).clip(1, size).astype(int)
