@@ -35,17 +35,14 @@ from hockeymot.simulation.broadcast import simulate_clip
 
 def run_ours(video: Path, out: Path, *overrides: str) -> tuple[float, float]:
     """Wall seconds and peak megabytes of one run that finds no survey in the cache."""
-    surveys = cache_folder("surveys")
-    known = set(surveys.glob("*"))
+    shutil.rmtree(cache_folder("surveys"), ignore_errors=True)
     command = [sys.executable, "-m", "hockeymot", "track", video, f"out={out}", "overwrite=true"]
     start = time.perf_counter()
     process = subprocess.Popen([*command, "render=false", *overrides])
     _, status, usage = os.wait4(process.pid, 0)
     seconds = time.perf_counter() - start
-    if status or not (made := set(surveys.glob("*")) - known):
-        raise SystemExit("the run failed, or found its survey in the cache")
-    for folder in made:
-        shutil.rmtree(folder)
+    if status:
+        raise SystemExit("the run failed")
     return seconds, usage.ru_maxrss / 1024
 
 
@@ -64,6 +61,8 @@ def run_usual_stack(video: Path, fps: float) -> tuple[BoxTable, dict[str, float]
     tracker = BoTSORTTracker(
         frame_rate=fps, track_activation_threshold=CONFIDENT, high_conf_det_threshold=CONFIDENT
     )
+    torch.set_num_threads(cores := len(os.sched_getaffinity(0)))
+    cv2.setNumThreads(cores)
     torch.set_flush_denormal(True)
     capture, frames, seconds = cv2.VideoCapture(str(video)), [], defaultdict(float)
 
@@ -89,7 +88,7 @@ def compare(clip: Clip, folder: Path) -> None:
     video, duration_s = folder / "game.mp4", clip.length / clip.fps
     write_video(video, clip.pictures.read(range(1, clip.length + 1)), clip.fps)
     out = folder / "out"
-    run_ours(video, out, "end=2")
+    print(f"The first run, with nothing prepared: {run_ours(video, out)[0]:.0f} s")
     ours_s = float(np.median([run_ours(video, out)[0] for _ in range(3)]))
     usual, stages = run_usual_stack(video, clip.fps)
     runs = {
@@ -113,6 +112,9 @@ if __name__ == "__main__":
     parser.add_argument("--memory", type=Path, nargs="+", default=[])
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
+        os.environ["HOCKEYMOT_CACHE"] = scratch
+        for path in given.memory[:1]:
+            run_ours(path, Path(scratch), "end=2")
         for path in given.memory:
             print("{}: {:.1f} s, {:.0f} MB".format(path.name, *run_ours(path, Path(scratch))))
         if not given.memory:

@@ -1,5 +1,6 @@
 """The steps between a survey and its tracks, on scripted scenes."""
 
+import os
 import threading
 
 import numpy as np
@@ -16,6 +17,7 @@ from hockeymot.rink.markings import BOARDS_HEIGHT_M, NHL
 from hockeymot.rink.positions import standing_positions
 from hockeymot.simulation import camera
 from hockeymot.simulation.broadcast import simulate_clip
+from hockeymot.survey import record as recording
 from hockeymot.survey.ahead import ahead
 from hockeymot.survey.filling import fill_boxes, fill_homographies
 from hockeymot.survey.play import near_ice, shows_play, within_boards
@@ -70,7 +72,7 @@ def test_filled_boxes_move_by_time_and_never_bridge_a_missed_sample():
     boxes = Detections(
         lefts + np.array([0, 0, 10, 20]), track_ids=[1, 2, 1, 2, 2], source_index=[0, 1, 0, 0, 0]
     )
-    filled = fill_boxes(BoxTable(np.array([1, 1, 2, 3, 4]), boxes), analysed, times_s)
+    (filled,) = fill_boxes(BoxTable(np.array([1, 1, 2, 3, 4]), boxes), analysed, times_s)
     first, second = (filled[filled.boxes.track_ids == track] for track in (1, 2))
     assert first.boxes.xyxy[:, 0] == pytest.approx([0, 10, 100])
     assert first.boxes.source_index.tolist() == [0, -1, 0]
@@ -159,8 +161,8 @@ def test_a_record_gives_back_whole_shots_only(tmp_path):
     record = Record(tmp_path)
     assert len(record.shots) == 1 and not record.finished
     np.testing.assert_equal(list(record.sightings(0)), seen)
-    record.finish("it broke")
-    assert Record(tmp_path).finished and Record(tmp_path).damage == "it broke"
+    record.finish()
+    assert Record(tmp_path).finished
     (tmp_path / "0.npz").write_bytes(b"PK")
     with pytest.raises(InputError, match="only a cache"):
         Record(tmp_path)
@@ -178,3 +180,29 @@ def test_working_ahead_keeps_the_order_passes_on_faults_and_stops_its_thread():
     endless = ahead(iter(int, 1), 4)
     next(endless), endless.close()
     assert threading.active_count() == threads
+
+
+def test_a_long_track_is_filled_without_seams():
+    analysed, lefts = np.arange(0, 2101, 3), np.arange(701.0)[:, None]
+    boxes = Detections(
+        3 * lefts + np.array([0, 0, 9, 9]),
+        track_ids=[4] * 701,
+        source_index=[0] * 701,
+        teams=[1] * 701,
+    )
+    parts = list(fill_boxes(BoxTable(np.arange(1, 702), boxes), analysed, np.arange(2101) / 30))
+    assert np.concatenate([part.frames for part in parts]).tolist() == list(range(1, 2102))
+    filled = Detections.concatenate([part.boxes for part in parts])
+    assert filled.xyxy[:, 0] == pytest.approx(np.arange(2101)) and filled.teams.all()
+
+
+def test_a_full_cache_loses_the_surveys_unused_for_longest(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOCKEYMOT_CACHE", str(tmp_path))
+    for number, key in enumerate(["used again", "old", "newer"]):
+        recording.open_record(key).add_shot(shot(2))
+        os.utime(tmp_path / "surveys" / key, (number, number))
+    monkeypatch.setattr(
+        recording, "_CACHE_BYTES", 2.5 * (tmp_path / "surveys/old/0.npz").stat().st_size
+    )
+    recording.open_record("used again"), recording.open_record("new")
+    assert {path.name for path in tmp_path.glob("surveys/*")} == {"used again", "newer", "new"}

@@ -18,7 +18,7 @@ from hockeymot.data.identities import count_ids
 from hockeymot.data.sequences import write_sequence
 from hockeymot.detection.detector import HockeyDetector
 from hockeymot.evaluation.metrics import evaluate
-from hockeymot.io.homographies import read_homographies
+from hockeymot.io.homographies import read_homographies, write_homographies
 from hockeymot.io.mot import MotReader, write_mot
 from hockeymot.io.video import write_video
 from hockeymot.rink.homography import project, rink_positions
@@ -187,6 +187,7 @@ def test_a_video_without_hockey_is_named_and_does_not_stop_the_others(video, tra
         (["start=10:00"], "3.5 s long"),
         (["rink=khl"], "rink"),
         (["detections=labels"], "detector=FILE"),
+        (["detector=hockey", "data.detections=."], "not both"),
         (["detector=missing.txt"], "missing.txt"),
         (["corrections=missing.csv"], "missing.csv"),
         (["data.homographies=."], "game.homography.csv"),
@@ -200,6 +201,12 @@ def test_bad_settings_are_named(video, overrides, said, capsys):
 def test_the_video_is_never_written_over(video, capsys):
     assert main(["track", str(video), f"out={video.parent}", "overwrite=true"]) == 2
     assert "is an input" in capsys.readouterr().err
+
+
+def test_overwriting_never_removes_the_input_as_a_stale_video(tracked):
+    shutil.copytree(tracked, "out")
+    assert main(["track", "out/game.mp4", *QUIET, "end=0.2", "overwrite=true"]) == 0
+    assert Path("out/game.mp4").exists()
 
 
 def test_a_file_of_boxes_takes_the_detectors_place(video):
@@ -226,6 +233,8 @@ def test_what_detect_and_register_write_serves_track(video):
     )
     assert main(["track", *part, *QUIET, "data.detections=made", "data.homographies=made"]) == 0
     assert all(row["rink_x_m"] and row["role"] for row in rows("out/game.csv"))
+    write_homographies(Path("made/game.homography.csv"), np.diag([9, 9, 1]) @ homographies)
+    assert main(["track", *part, *QUIET, "data.detections=made", "data.homographies=made"]) == 2
 
 
 def test_stills_are_registered_or_left_without_a_row():
@@ -265,3 +274,5 @@ def test_a_sequence_without_detections_is_tracked_and_scored_by_the_detector():
     assert main(["eval", *data, "out=scored"]) == 0
     scored = json.loads(Path("scored/metrics.json").read_text())
     assert scored["inputs"]["clip"]["detections"] == "detector" and scored["overall"]["IDF1"] > 75
+    Path("clip/img1/000004.jpg").write_text("broken")
+    assert main(["eval", *data, "out=broken"]) == 2

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Protocol
 
 import numpy as np
 
 from hockeymot.detections import Detections
+
+_FRAMES_AT_ONCE = 1000  # a frame on its own takes more memory than its boxes do
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,9 +29,12 @@ class BoxTable:
     @classmethod
     def from_frames(cls, per_frame: Iterable[Detections]) -> BoxTable:
         """The table whose frames 1, 2, ... hold these boxes."""
-        parts = list(per_frame)
-        frames = np.repeat(np.arange(1, len(parts) + 1), [len(part) for part in parts])
-        return cls(frames, Detections.concatenate(parts))
+        stream, blocks = iter(per_frame), []
+        counts: list[int] = []
+        while parts := list(islice(stream, _FRAMES_AT_ONCE)):
+            counts += map(len, parts)
+            blocks.append(Detections.concatenate(parts))
+        return cls(np.arange(1, len(counts) + 1).repeat(counts), Detections.concatenate(blocks))
 
     def __len__(self) -> int:
         return len(self.frames)
@@ -39,6 +44,9 @@ class BoxTable:
 
     def replace(self, **changes: np.ndarray | None) -> BoxTable:
         return BoxTable(self.frames, self.boxes.replace(**changes))
+
+    def within(self, frames: range) -> BoxTable:
+        return self[slice(*np.searchsorted(self.frames, [frames.start, frames.stop]))]
 
     def bounds(self, length: int) -> np.ndarray:
         """(length + 1,) row offsets: frame f is rows `bounds[f - 1]` up to `bounds[f]`."""
@@ -83,3 +91,7 @@ class Clip:
     homographies: np.ndarray | None = None
     distractors: BoxTable | None = None
     simulated: bool = False
+
+    def frames_between(self, start_s: float, end_s: float) -> range:
+        """Those shown from `start_s` up to, but not at, `end_s`."""
+        return range(*np.searchsorted(np.arange(self.length) / self.fps, [start_s, end_s]) + 1)

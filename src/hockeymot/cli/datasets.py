@@ -78,8 +78,12 @@ def with_detections(call: Call, clips: list[Clip]) -> list[Clip]:
     briefs = [
         Brief(people, None, None, 0.0, device=device) for people in read_people(call, sources)
     ]
-    found = map(detections_of, map(survey, sources, briefs))
-    return [replace(clip, detections=boxes) for clip, boxes in zip(clips, found, strict=True)]
+    detected = []
+    for clip, seen in zip(clips, map(survey, sources, briefs), strict=True):
+        if seen.damage:
+            raise InputError(f"{clip.name}: {seen.damage}")
+        detected.append(replace(clip, detections=detections_of(seen)))
+    return detected
 
 
 def _root(call: Call) -> Path:

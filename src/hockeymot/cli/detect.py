@@ -34,6 +34,6 @@ def run(call: Call) -> None:
         write_mot(out / f"{footage.name}.txt", found)
         counted = f"{len(found)} boxes" if found else "found no hockey players, so no boxes"
         print(f"{footage.name}: {counted} in {out / footage.name}.txt")
-        refuse_damage(footage.name, seen.record.damage)
+        refuse_damage(footage.name, seen.damage)
 
     for_each(sources, detect)

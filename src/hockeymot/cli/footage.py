@@ -1,5 +1,6 @@
 """What `track`, `detect` and `register` share when they work from pixels."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -23,6 +24,8 @@ from hockeymot.settings import Fps, parse
 from hockeymot.survey.job import FootageJob
 from hockeymot.survey.run import Brief
 
+log = logging.getLogger(__name__)
+
 _BOX_SUFFIXES = (".txt", ".csv", ".tsv")
 
 
@@ -42,6 +45,10 @@ class _Analysis:
 def open_source(call: Call, path: Path) -> Footage:
     """A sequence takes the user's `fps` and `image_size`; a video or still has its own."""
     if not path.is_dir():
+        if call.settings["fps"] or call.settings["image_size"]:
+            log.info(
+                "%s has its own frame rate and size, so fps= and image_size= do not apply.", path
+            )
         return open_footage(path)
     given = {name: call.settings[name] for name in ("fps", "image_size", "format")}
     return clip_footage(read_sequence(path, parse(ReadOptions, given), with_labels=False))
@@ -82,7 +89,7 @@ def footage_jobs(
     call: Call, sources: Mapping[Path, Footage], request: Request, options: ReadOptions, rink: Rink
 ) -> list[FootageJob]:
     people: Sequence[Detector | BoxTable]
-    if folder := options.detections if request.source != "detector" else None:
+    if folder := options.detections:
         people = [_read_boxes(call, folder / f"{one.name}.txt", one) for one in sources.values()]
     else:
         people = read_people(call, list(sources.values()))

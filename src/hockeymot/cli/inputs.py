@@ -23,7 +23,7 @@ Input = TypeVar("Input", bound=_Named)
 def open_inputs(
     call: Call, open_one: Callable[[Path], Input], suffixes: Collection[str]
 ) -> dict[Path, Input]:
-    """A folder stands for its sequences or, without any, its files that have these suffixes."""
+    """A folder stands for its sequences, and its files of other names with these suffixes."""
     if not call.inputs:
         raise InputError(f"give an input: hockeymot {call.command} INPUT... out=DIR")
     opened: dict[Path, Input] = {}
@@ -42,7 +42,8 @@ def _paths(given: Path, suffixes: Collection[str]) -> list[Path]:
     if not given.is_dir() or is_sequence(given):
         return [given]
     files = (path for path in given.iterdir() if path.suffix.lower() in suffixes)
-    paths = sequences_in(given) or sorted(path for path in files if path.name[0] != ".")
+    paths = sequences_in(given)
+    paths += sorted(f for f in files if f.name[0] != "." and f.with_suffix("") not in paths)
     if not paths:
         raise InputError(
             f"{given}: no video or sequence (with seqinfo.ini or det/det.txt) is in this folder"

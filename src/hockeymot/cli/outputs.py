@@ -54,7 +54,8 @@ def claim_outputs(
     if (out / config).exists() and config not in record and not where.overwrite:
         raise InputError(f"{out / config} is not a run's; choose another out=")
     for name in [*names, *(name for name in companions if name in record)]:
-        if where.overwrite and record.get(name) != run and (out / name).is_file():
+        stale = record.get(name) != run and (out / name).resolve() not in read
+        if where.overwrite and stale and (out / name).is_file():
             (out / name).unlink()
     write_text(out / config, as_yaml(call.settings))
     write_text(out / _RECORD, json.dumps(record | dict.fromkeys([*names, config], run), indent=1))

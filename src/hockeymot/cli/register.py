@@ -50,6 +50,6 @@ def run(call: Call) -> None:
 
             empty = Tracked(footage.name, timeline, _NO_TRACKS, rink)
             write_annotated(out / f"{footage.name}.lines.mp4", footage, empty, lines=True)
-        refuse_damage(footage.name, seen.record.damage)
+        refuse_damage(footage.name, seen.damage)
 
     for_each(sources, register)

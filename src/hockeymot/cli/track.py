@@ -16,13 +16,13 @@ from hockeymot.cli.datasets import read_options
 from hockeymot.cli.inputs import for_each, open_inputs, read_span_s, refuse_damage
 from hockeymot.cli.outputs import claim_outputs
 from hockeymot.cli.tracking import as_tracked, backdrop, log_setups, read_request
-from hockeymot.clip import BoxTable, Clip
+from hockeymot.clip import Clip
 from hockeymot.corrections import Corrections, apply_corrections
 from hockeymot.cues import require_pictures
 from hockeymot.data.sequences import ReadOptions, read_detection_file, read_sequence
 from hockeymot.errors import InputError
 from hockeymot.footage.frames import Footage
-from hockeymot.footage.sources import VIDEO_SUFFIXES, clip_footage, is_footage, open_footage
+from hockeymot.footage.sources import VIDEO_SUFFIXES, clip_footage, is_footage
 from hockeymot.io.corrections import read_corrections
 from hockeymot.io.files import write_text
 from hockeymot.io.mot import write_mot
@@ -62,7 +62,7 @@ class _Job(NamedTuple):
 
 def run(call: Call) -> None:
     choices, request, options = call.top(_Choices), read_request(call), read_options(call)
-    inputs = open_inputs(call, partial(_open, request, options), VIDEO_SUFFIXES)
+    inputs = open_inputs(call, partial(_open, call, request, options), VIDEO_SUFFIXES)
     corrections = choices.corrections and read_corrections(choices.corrections)
     if corrections and len(inputs) > 1:
         raise InputError("corrections= belongs to one input, but several are given")
@@ -76,12 +76,14 @@ def run(call: Call) -> None:
     for_each(jobs, partial(_track, out, corrections, choices.lines))
 
 
-def _open(request: Request, options: ReadOptions, path: Path) -> Clip | Footage:
+def _open(call: Call, request: Request, options: ReadOptions, path: Path) -> Clip | Footage:
     """A clip if it has the boxes to track, and footage if they must be found."""
     if is_footage(path):
         if request.source == "labels" or (request.source == "file" and not options.detections):
             raise InputError(f"{path} has no {request.source}; give its boxes as detector=FILE")
-        return open_footage(path)
+        from hockeymot.cli.footage import open_source
+
+        return open_source(call, path)
     if path.is_dir():
         clip = read_sequence(path, options, with_labels=request.source == "labels")
     else:
@@ -119,24 +121,20 @@ def _jobs(
 
 
 def _frames_between(clip: Clip, start_s: float, end_s: float) -> range:
-    frames = range(*np.searchsorted(np.arange(clip.length) / clip.fps, [start_s, end_s]) + 1)
+    frames = clip.frames_between(start_s, end_s)
     if start_s and not frames:
         raise InputError(f"{clip.name} is {clip.length / clip.fps:.1f} s long; check start=")
     return frames
 
 
-def _rows_in(table: BoxTable, frames: range) -> BoxTable:
-    return table[slice(*np.searchsorted(table.frames, [frames.start, frames.stop]))]
-
-
 def _with_boxes_in(clip: Clip, frames: range) -> Clip:
-    labels, found = (t and _rows_in(t, frames) for t in (clip.labels, clip.detections))
+    labels, found = (t and t.within(frames) for t in (clip.labels, clip.detections))
     return replace(clip, labels=labels, detections=found)
 
 
 def _track_clip(planned: Plan, frames: range, rink: Rink) -> Outcome:
     tracks, doubts = planned.track()
-    tracked = as_tracked(planned.clip, _rows_in(tracks, frames), rink)
+    tracked = as_tracked(planned.clip, tracks.within(frames), rink)
     return Outcome(replace(tracked, timeline=tracked.timeline.part(frames)), doubts)
 
 
@@ -159,6 +157,8 @@ def _track(out: Path, corrections: Corrections | None, lines: bool, job: _Job) -
         from hockeymot.drawing.overlay import write_annotated
 
         write_annotated(wanted[_VIDEO], job.footage, tracked, lines)
+    elif corrections and (earlier := out / (job.name + _VIDEO)).exists():
+        log.info("%s is from an earlier run; render=true applies the corrections to it.", earlier)
     ids = tracked.tracks.boxes.track_ids
     print(f"{job.name}: {0 if ids is None else len(np.unique(ids))} tracks in {wanted['.txt']}")
     refuse_damage(job.name, damage)

@@ -14,6 +14,7 @@ from hockeymot.checkpoints import Cue
 from hockeymot.cli.config import Call
 from hockeymot.clip import BoxTable, Clip
 from hockeymot.cues import Source
+from hockeymot.errors import InputError
 from hockeymot.footage.frames import Footage
 from hockeymot.footage.sources import clip_footage
 from hockeymot.pipeline import Request, Setup
@@ -63,14 +64,18 @@ def read_request(call: Call) -> Request:
 
         return load_encoder(appearance.weights, choices.device, appearance.batch_size)
 
-    chose_detector = "detector" in call.overrides
+    source = choices.detections
+    if source == "auto" and "detector" in call.overrides:
+        source = "detector"
+    if source == "detector" and call.settings["data"].get("detections"):
+        raise InputError("give either data.detections=DIR or a detector, not both")
     settings = tracker_settings(name, values)
     return Request(
         name,
         settings,
         choices.checkpoint,
         choices.cues,
-        "detector" if chose_detector and choices.detections == "auto" else choices.detections,
+        source,
         choices.device,
         encoder,
     )

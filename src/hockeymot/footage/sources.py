@@ -18,9 +18,9 @@ from hockeymot.io.pictures import PICTURE_SUFFIXES, read_picture
 _TEXT_SUFFIXES = {".txt", ".csv", ".tsv"}
 VIDEO_SUFFIXES = {
     *(".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".flv", ".wmv", ".ogv", ".gif"),
-    *(".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".vob", ".mxf", ".dv", ".y4m", ".m3u8"),
+    *(".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".vob", ".mxf", ".dv", ".y4m"),
 }
-_MEDIA_SUFFIXES = VIDEO_SUFFIXES | {".mp3", ".m4a", ".wav", ".aac", ".flac", ".ogg"}
+_MEDIA_SUFFIXES = VIDEO_SUFFIXES | {".m3u8", ".mp3", ".m4a", ".wav", ".aac", ".flac", ".ogg"}
 
 
 def is_footage(path: Path) -> bool:
@@ -83,17 +83,17 @@ class _ClipFootage:
         self.duration_s = clip.length / clip.fps
         self.damage: str | None = None
         self._length, self._pictures = clip.length, pictures
+        self._frames_between = clip.frames_between
 
     def frames(self, start_s: float = 0.0, end_s: float = math.inf) -> Iterator[SourceFrame]:
         self.damage = None
-        first, stop = np.searchsorted(np.arange(self._length) / self.fps, [start_s, end_s]) + 1
-        numbers = range(first, stop)
+        numbers = self._frames_between(start_s, end_s)
         pictures = self._pictures.read(numbers)
         for number in numbers:
             try:
                 picture = next(pictures)
             except InputError as error:
-                if number == first:
+                if number == numbers.start:
                     raise
                 self.damage = f"reading stopped after frame {number - 1}, because of {error}"
                 return

@@ -40,7 +40,7 @@ class PictureFolder:
         if missing is not None:
             raise InputError(
                 f"{self.folder}: no picture for frame {missing}; "
-                "add it, or work from the boxes alone with cues=[] render=false"
+                "add it or, if the clip has boxes, work from them alone with cues=[] render=false"
             )
         return (self._picture(self.files[frame]) for frame in frames)
 

@@ -12,9 +12,12 @@ def ahead(items: Iterable[Item], count: int) -> Iterator[Item]:
     """The same items, none of them None, made up to `count` ahead in another thread."""
     source, pool = iter(items), ThreadPoolExecutor(1)
     try:
-        pending = deque(pool.submit(next, source, None) for _ in range(count))
-        while (item := pending.popleft().result()) is not None:
+        # The first may take minutes, as when skipping to a late start, and Ctrl-C must reach it.
+        item = next(source, None)
+        pending = deque(pool.submit(next, source, None) for _ in range(count - 1))
+        while item is not None:
             pending.append(pool.submit(next, source, None))
             yield item
+            item = pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)

@@ -1,17 +1,27 @@
 """Boxes and homographies for the frames between analysed ones."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from hockeymot.clip import BoxTable
-from hockeymot.detections import Detections
+
+_ANALYSED_AT_ONCE = 300
 
 
-def fill_boxes(tracks: BoxTable, analysed: np.ndarray, times_s: np.ndarray) -> BoxTable:
-    """Tracks by frame from tracks by analysed frame; both are counted from 1.
+def fill_boxes(tracks: BoxTable, analysed: np.ndarray, times_s: np.ndarray) -> Iterator[BoxTable]:
+    """Tracks by frame, a stretch at a time, from tracks by analysed frame; both count from 1.
 
     `analysed` (A,) holds rows of `times_s` (F,). A track that is in two neighbouring analysed
     frames moves evenly between them, in boxes whose `source_index` is -1.
     """
+    for first in range(1, len(analysed) + 1, _ANALYSED_AT_ONCE):
+        stop = first + _ANALYSED_AT_ONCE
+        filled = _filled(tracks.within(range(first, stop + 1)), analysed, times_s)
+        yield filled if stop > len(analysed) else filled.within(range(analysed[stop - 1] + 1))
+
+
+def _filled(tracks: BoxTable, analysed: np.ndarray, times_s: np.ndarray) -> BoxTable:
     boxes = tracks.boxes
     assert boxes.track_ids is not None and boxes.source_index is not None
     by_track = np.lexsort((tracks.frames, boxes.track_ids))
@@ -26,12 +36,9 @@ def fill_boxes(tracks: BoxTable, analysed: np.ndarray, times_s: np.ndarray) -> B
     steps = np.arange(len(before)) - np.repeat(counts.cumsum() - counts, counts)
     rows = own[before] + steps
     share = _shares(times_s, rows, own[before], own[after])
-    filled = Detections(
-        boxes.xyxy[before] + share[:, None] * (boxes.xyxy[after] - boxes.xyxy[before]),
-        np.where(
-            steps > 0, np.minimum(boxes.scores[before], boxes.scores[after]), boxes.scores[before]
-        ),
-        track_ids=boxes.track_ids[before],
+    filled = boxes[before].replace(
+        xyxy=boxes.xyxy[before] + share[:, None] * (boxes.xyxy[after] - boxes.xyxy[before]),
+        scores=np.minimum(boxes.scores[before], boxes.scores[np.where(steps > 0, after, before)]),
         source_index=np.where(steps > 0, -1, boxes.source_index[before]),
     )
     return BoxTable.sorted(rows + 1, filled)

@@ -8,13 +8,14 @@ import numpy as np
 
 from hockeymot.clip import BoxTable
 from hockeymot.cues import missing_rink
+from hockeymot.detection.detector import CONFIDENT
 from hockeymot.errors import InputError
 from hockeymot.footage.frames import Footage
 from hockeymot.io.homographies import read_homographies
 from hockeymot.pipeline import Outcome, Setup, set_up
 from hockeymot.rink.markings import Rink
-from hockeymot.survey.play import shows_play
-from hockeymot.survey.results import analysed_frames, timeline_of
+from hockeymot.survey.play import shows_play, within_boards
+from hockeymot.survey.results import analysed_frames, detections_of, timeline_of
 from hockeymot.survey.run import Brief, Survey, survey
 from hockeymot.survey.tracking import track_survey
 from hockeymot.tracked import Timeline
@@ -53,7 +54,7 @@ class FootageJob:
         tracked, doubts = track_survey(
             name, seen, timeline, in_play, tracker, setup.cues, self.rink
         )
-        return Outcome(tracked, doubts, seen.record.damage)
+        return Outcome(tracked, doubts, seen.damage)
 
     def _timeline(self, seen: Survey) -> Timeline:
         timeline, _ = timeline_of(seen)
@@ -61,18 +62,26 @@ class FootageJob:
             return timeline
         last_frame = timeline.first_frame + len(timeline) - 1
         given = read_homographies(self.homographies, last_frame, may_outlast=True)
-        return replace(timeline, homographies=given[timeline.first_frame - 1 :])
+        timeline = replace(timeline, homographies=given[timeline.first_frame - 1 :])
+        found = detections_of(seen)
+        found = found[found.boxes.scores >= CONFIDENT]
+        inside = within_boards(found.boxes.xyxy, given[found.frames - 1], self.rink)
+        if 2 * inside.sum() < len(inside):
+            raise InputError(
+                f"{self.homographies} puts most players outside the boards; it must map source "
+                "pixels to metres from centre ice"
+            )
+        return timeline
 
     def _in_play(self, seen: Survey) -> np.ndarray:
-        """For each analysed frame. The user's own boxes are tracked whatever the picture shows."""
-        shots = seen.record.shots
-        if isinstance(self.brief.people, BoxTable):
-            return np.concatenate([np.full(len(s.analysed), s.number > 0) for s in shots])
-        in_play = np.concatenate([shows_play(shot) for shot in shots])
-        if not in_play.any():
-            stopped = f", and {seen.record.damage}" if seen.record.damage else ""
-            raise InputError(
-                f"{self.footage.name}: found no hockey: "
-                f"no frame is a wide view of players on the ice{stopped}"
-            )
-        return in_play
+        """For each analysed frame."""
+        in_play = np.concatenate([shows_play(shot) for shot in seen.record.shots])
+        if in_play.any():
+            return in_play
+        if isinstance(self.brief.people, BoxTable):  # the user knows better
+            return ~in_play
+        stopped = f", and {seen.damage}" if seen.damage else ""
+        raise InputError(
+            f"{self.footage.name}: found no hockey: "
+            f"no frame is a wide view of players on the ice{stopped}"
+        )

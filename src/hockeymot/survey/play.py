@@ -31,7 +31,8 @@ def shows_play(shot: Shot) -> np.ndarray:
 
     solved = np.isfinite(shot.homographies[:, 0, 0])
     wide = share(solved | (shot.players >= _LEAST_PLAYERS)) >= 0.4
-    return wide & (share(~solved & (shot.tallest > _CLOSE_UP_HEIGHT)) < 0.4)
+    close_up = share(~solved & (shot.tallest > _CLOSE_UP_HEIGHT)) >= 0.4
+    return wide & ~close_up & (shot.number > 0)
 
 
 def near_ice(xyxy: np.ndarray, ice: np.ndarray, picture_size: tuple[int, int]) -> np.ndarray:

@@ -1,7 +1,10 @@
 """What a survey found, kept in the cache shot by shot, so that no frame is analysed twice."""
 
 import math
+import shutil
+import time
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -10,9 +13,11 @@ from zipfile import BadZipFile
 import numpy as np
 
 from hockeymot.errors import InputError
-from hockeymot.io.files import whole_file, write_text
+from hockeymot.io.files import cache_folder, whole_file, write_text
 
 _SIGHTINGS_A_FILE = 300  # bounds the memory that a long shot takes
+_CACHE_BYTES = 10 * 2**30
+_IN_USE_S = 24 * 3600
 
 
 class Sighting(NamedTuple):
@@ -64,7 +69,6 @@ class Record:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._end = folder / "end.txt"
         self._held: list[Sighting] = []
         self._parts = 0
         self.shots: list[Shot] = []
@@ -75,12 +79,7 @@ class Record:
 
     @property
     def finished(self) -> bool:
-        return self._end.exists() and int(self._ending()[0]) == len(self.shots)
-
-    @property
-    def damage(self) -> str | None:
-        """Why a finished survey stopped before the end of its footage, if it did."""
-        return self._ending()[1] or None
+        return self._end().exists()
 
     def add_sighting(self, sighting: Sighting) -> None:
         self._held.append(sighting)
@@ -95,8 +94,8 @@ class Record:
         self.shots.append(shot)
         self._parts = 0
 
-    def finish(self, damage: str | None) -> None:
-        write_text(self._end, f"{len(self.shots)}\n{damage or ''}")
+    def finish(self) -> None:
+        write_text(self._end(), "")
 
     def sightings(self, index: int) -> Iterator[Sighting]:
         """One for each analysed frame of `shots[index]`."""
@@ -117,8 +116,29 @@ class Record:
     def _path(self, index: int, part: int | None = None) -> Path:
         return self._folder / (f"{index}.npz" if part is None else f"{index}-{part}.npz")
 
-    def _ending(self) -> list[str]:
-        return self._end.read_text(encoding="utf-8").split("\n", 1)
+    def _end(self) -> Path:
+        return self._folder / f"{len(self.shots)}.end"
+
+
+def open_record(key: str) -> Record:
+    """The record of this key, with room made for it by deleting those unused for longest."""
+    surveys = cache_folder("surveys")
+    (surveys / key).mkdir(parents=True, exist_ok=True)
+    (surveys / key).touch()
+    if not any((surveys / key).iterdir()):
+        with suppress(FileNotFoundError):  # another run is making room too
+            _make_room(surveys)
+    return Record(surveys / key)
+
+
+def _make_room(surveys: Path) -> None:
+    total_bytes = 0
+    for used_s, folder in sorted(
+        ((f.stat().st_mtime, f) for f in surveys.glob("*/")), reverse=True
+    ):
+        total_bytes += sum(file.stat().st_size for file in folder.iterdir())
+        if total_bytes > _CACHE_BYTES and used_s < time.time() - _IN_USE_S:
+            shutil.rmtree(folder)
 
 
 def _save(path: Path, arrays: Mapping[str, np.ndarray]) -> None:

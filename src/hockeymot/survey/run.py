@@ -27,13 +27,13 @@ from hockeymot.footage.cuts import mark_shots
 from hockeymot.footage.frames import Footage, SourceFrame
 from hockeymot.footage.framing import Framing, find_framing
 from hockeymot.footage.ice import ice_mask
-from hockeymot.io.files import cache_folder, fingerprint
+from hockeymot.io.files import fingerprint
 from hockeymot.rink.markings import Rink
 from hockeymot.rink.registration import WEIGHTS, Registrar
 from hockeymot.runtime import Device, resolve_device
 from hockeymot.survey.ahead import ahead
 from hockeymot.survey.play import LEAST_ICE_SHARE, near_ice
-from hockeymot.survey.record import Record, Shot, Sighting
+from hockeymot.survey.record import Record, Shot, Sighting, open_record
 from hockeymot.survey.sampling import Sample, sample
 
 if TYPE_CHECKING:
@@ -72,8 +72,11 @@ class Brief:
 
 
 class Survey(NamedTuple):
+    """`damage` says why it stopped before the end of its footage, if it did."""
+
     record: Record
     framing: Framing
+    damage: str | None
 
 
 class _Seen(NamedTuple):
@@ -87,17 +90,22 @@ def survey(footage: Footage, brief: Brief) -> Survey:
     """Analyse whatever part of the footage the cache does not hold yet."""
     framing = find_framing(footage)
     registrar = brief.rink and Registrar(brief.rink, brief.device, brief.rink_weights or WEIGHTS)
-    record = Record(cache_folder("surveys") / _key(footage, brief, registrar))
+    record = open_record(_key(footage, brief, registrar))
+    damage = None
     if not record.finished:
         _Run(footage, framing, brief, registrar, record).complete()
-    _check_frames(footage, brief, record)
-    return Survey(record, framing)
+        if not (damage := footage.damage):  # else the next run tries again: it may have passed
+            record.finish()
+    seen = Survey(record, framing, damage)
+    _check_frames(footage, brief, seen)
+    return seen
 
 
-def _check_frames(footage: Footage, brief: Brief, record: Record) -> None:
+def _check_frames(footage: Footage, brief: Brief, seen: Survey) -> None:
     """How many frames a source has is known only once it has been read."""
+    record = seen.record
     if not record.shots:
-        cause = record.damage or f"it is {footage.duration_s:.1f} s long; check start= and end="
+        cause = seen.damage or f"it is {footage.duration_s:.1f} s long; check start= and end="
         raise InputError(f"{footage.name}: no frame to work on: {cause}")
     last = record.shots[-1]
     frames = range(record.shots[0].first_frame, last.first_frame + len(last.times_s))
@@ -106,7 +114,7 @@ def _check_frames(footage: Footage, brief: Brief, record: Record) -> None:
         raise InputError(f"{has}, but the landmarks are for frame {min(brief.anchors)}")
     boxed = brief.people.frames if isinstance(brief.people, BoxTable) else ()
     furthest = max([*brief.anchors, *boxed[-1:]], default=0)
-    if brief.end_s == math.inf and not record.damage and furthest >= frames.stop:
+    if brief.end_s == math.inf and not seen.damage and furthest >= frames.stop:
         raise InputError(f"{has}, but the boxes or landmarks given reach frame {furthest}")
 
 
@@ -162,7 +170,6 @@ class _Run:
                     self._close_shot(one.sample, np.array(times_s), np.array(notes))
                     times_s, notes = [], []
                 bar.update(min(one.sample.frame.time_s - brief.start_s, bar.total) - bar.n)
-        self._record.finish(footage.damage)
         spent = ", ".join(f"{stage} {seconds:.1f}" for stage, seconds in self._seconds.items())
         log.info("%s: CPU seconds: %s.", footage.name, spent)
 
@@ -202,7 +209,7 @@ class _Run:
             yield from (s._replace(found=found.get(i, _NOBODY)) for i, s in enumerate(group))
 
     def _given(self, table: BoxTable, frame: SourceFrame) -> Found:
-        boxes = table.boxes[slice(*np.searchsorted(table.frames, [frame.number, frame.number + 1]))]
+        boxes = table.within(range(frame.number, frame.number + 1)).boxes
         return Found(mapped(boxes.xyxy, np.linalg.inv(self._framing.to_source)), boxes.scores, None)
 
     def _describe(self, seen: _Seen) -> tuple[int, float]:

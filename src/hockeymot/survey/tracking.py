@@ -1,7 +1,6 @@
 """Tracks, teams and rink positions from a survey."""
 
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import replace
 from itertools import tee
 from typing import NamedTuple
 
@@ -19,7 +18,7 @@ from hockeymot.survey.filling import fill_boxes
 from hockeymot.survey.play import within_boards
 from hockeymot.survey.results import analysed_frames
 from hockeymot.survey.run import Survey
-from hockeymot.teams import assign_teams, in_crease
+from hockeymot.teams import Teams, assign_teams, in_crease
 from hockeymot.tracked import Timeline, Tracked
 from hockeymot.trackers.base import DoubtfulLink, Frame, Tracker
 
@@ -50,14 +49,31 @@ def track_survey(
     sampled, traits = _follow(tracker, inputs, tqdm(frames, name, leave=False, delay=1))
     doubts = [link._replace(frame=int(frames[link.frame - 1])) for link in tracker.doubtful_links]
 
-    tracks = fill_boxes(sampled, rows, timeline.times_s)
-    xyxy, row_of = tracks.boxes.xyxy, tracks.frames - 1
-    parts = np.array_split(np.arange(len(tracks)), 1 + len(tracks) // _ROWS_AT_ONCE)
-    height = survey.framing.size[1]
-    rink_xy = [standing_positions(xyxy[p], homographies[row_of[p]], height, rink) for p in parts]
-    boxes = tracks.boxes.replace(xyxy=mapped(xyxy, to_source), rink_xy=np.concatenate(rink_xy))
-    placed = BoxTable(row_of + timeline.first_frame, boxes)
-    return _with_teams(Tracked(name, timeline, placed, rink), traits), doubts
+    def placed(boxes: Detections, at: np.ndarray) -> np.ndarray:
+        return standing_positions(boxes.xyxy, homographies[at], survey.framing.size[1], rink)
+
+    kit_colours = None
+    if sampled:
+        at = rows[sampled.frames - 1]
+        rink_xy = np.vstack([placed(sampled.boxes[part], at[part]) for part in _parts(len(at))])
+        teams, track_of = _teams(sampled.boxes, rink_xy, at, timeline, traits, rink)
+        sampled = sampled.replace(roles=teams.roles[track_of], teams=teams.teams[track_of])
+        kit_colours = teams.colours_bgr
+    parts = [
+        part.replace(
+            xyxy=mapped(part.boxes.xyxy, to_source), rink_xy=placed(part.boxes, part.frames - 1)
+        )
+        for part in fill_boxes(sampled, rows, timeline.times_s)
+    ]
+    tracks = BoxTable(
+        np.concatenate([part.frames + (timeline.first_frame - 1) for part in parts]),
+        Detections.concatenate([part.boxes for part in parts]),
+    )
+    return Tracked(name, timeline, tracks, rink, kit_colours), doubts
+
+
+def _parts(count: int) -> list[slice]:
+    return [slice(start, start + _ROWS_AT_ONCE) for start in range(0, count, _ROWS_AT_ONCE)]
 
 
 def _inputs(
@@ -111,28 +127,32 @@ def _follow(
             yield boxes
 
     tracks = BoxTable.from_frames(answers())
-    return tracks, {track: total / weights[track] for track, total in sums.items()}
+    traits = {track: total / weights[track] for track, total in sums.items()}
+    # A track of filled boxes alone was never seen.
+    assert tracks.boxes.track_ids is not None
+    return tracks[np.isin(tracks.boxes.track_ids, list(traits))], traits
 
 
-def _with_teams(tracked: Tracked, traits: dict[int, np.ndarray]) -> Tracked:
-    tracks, timeline = tracked.tracks, tracked.timeline
-    if not tracks:
-        return tracked
-    boxes, rows = tracks.boxes, timeline.rows(tracks.frames)
-    assert boxes.track_ids is not None and boxes.rink_xy is not None
+def _teams(
+    boxes: Detections,
+    rink_xy: np.ndarray,
+    rows: np.ndarray,
+    timeline: Timeline,
+    traits: dict[int, np.ndarray],
+    rink: Rink,
+) -> tuple[Teams, np.ndarray]:
+    """What each track is, and each box's track. `rows` are the boxes' in the timeline."""
+    assert boxes.track_ids is not None
     ids, first, track_of = np.unique(boxes.track_ids, return_index=True, return_inverse=True)
     last = np.zeros_like(first)
-    last[track_of] = np.arange(len(tracks))
+    last[track_of] = np.arange(len(boxes))
     spans_s = timeline.times_s[rows[np.column_stack([first, last])]]
-    placed = np.isfinite(boxes.rink_xy[:, 0])
+    placed = np.isfinite(rink_xy[:, 0])
     with np.errstate(invalid="ignore"):
         rink_x_m, crease_shares = (
             np.bincount(track_of, np.where(placed, values, 0)) / np.bincount(track_of, placed)
-            for values in (boxes.rink_xy[:, 0], in_crease(boxes.rink_xy, tracked.rink))
+            for values in (rink_xy[:, 0], in_crease(rink_xy, rink))
         )
-    shots = timeline.shots[rows[first]]
     shares, colours = np.hsplit(np.array([traits[track] for track in ids.tolist()]), [len(ROLES)])
-    seen_s = spans_s[:, 1] - spans_s[:, 0] + _SHORTEST_STAY_S
-    teams = assign_teams(colours, shares, seen_s, rink_x_m, crease_shares, shots, spans_s)
-    tracks = tracks.replace(roles=teams.roles[track_of], teams=teams.teams[track_of])
-    return replace(tracked, tracks=tracks, kit_colours=teams.colours_bgr)
+    seen_s, shots = spans_s[:, 1] - spans_s[:, 0] + _SHORTEST_STAY_S, timeline.shots[rows[first]]
+    return assign_teams(colours, shares, seen_s, rink_x_m, crease_shares, shots, spans_s), track_of
