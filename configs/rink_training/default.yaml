@@ -4,7 +4,7 @@ init: shipped  # or imagenet, or a weight file
 # and players from these, and frames that `init` solves well are trained on as they are.
 footage: []
 rink: nhl  # or iihf: the footage's. Renders show both
-real_share: 0.4  # of the pictures trained on; none with init=imagenet
+real_share: 0.35  # of the pictures trained on; none with init=imagenet
 step_s: 0.1  # between the frames taken from a video
 max_pictures: 500  # from each entry of `footage`, held in memory
 

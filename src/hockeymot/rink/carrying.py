@@ -12,7 +12,7 @@ import numpy as np
 from hockeymot.rink.homography import project
 
 # What one step of camera motion adds to the error: always, and for each metre that the view moves.
-_DRIFT_M, _DRIFT_PER_M = 0.03, 0.06
+_DRIFT_M, _DRIFT_PER_M = 0.04, 0.1
 _PROBES = np.array([(0, 0), (-0.35, 0), (0.35, 0), (0, 0.15)])
 
 

@@ -1,5 +1,6 @@
 """Placing a shot's frames on the rink."""
 
+import logging
 import math
 from dataclasses import dataclass
 from itertools import pairwise
@@ -15,16 +16,21 @@ from hockeymot.rink import camera as cam
 from hockeymot.rink.carrying import Belief, carry
 from hockeymot.rink.curves import lifted
 from hockeymot.rink.evidence import Evidence, RinkReader
+from hockeymot.rink.fitting import ODDITIES
 from hockeymot.rink.homography import project
 from hockeymot.rink.markings import Rink
-from hockeymot.rink.solving import LARGEST_DOUBT_M, solve_frames, to_rink
+from hockeymot.rink.solving import solve_frames, to_rink
+from hockeymot.rink.tripod import camera_of, steadied
 from hockeymot.runtime import Device
+
+log = logging.getLogger(__name__)
 
 WEIGHTS = SHIPPED / "rink.safetensors"
 _KEY_STEP_S = 0.28
 _KEYS_AT_ONCE = 60
 _ANCHOR_DOUBT_M = 0.01
-_LARGEST_DISAGREEMENT_M = 1.5
+_LARGEST_DOUBT_M, _LARGEST_DISAGREEMENT_M = 0.6, 1.5  # once carried by the camera's motion
+_NOTABLY_WIDER_M = 2.5
 _PERSON_M = (1.0, 2.8)  # the median box's height, from crouching children to loose boxes
 
 
@@ -40,6 +46,7 @@ class _Frame:
     motion: np.ndarray | None
     anchor: Belief | None
     fix: Belief | None = None
+    camera: np.ndarray | None = None  # of the anchor or the fix
 
 
 class _Key(NamedTuple):
@@ -63,6 +70,7 @@ class Registrar:
         self._keys: list[_Key] = []
         self._next_key_s = -math.inf
         self._to_pixels = np.eye(3)
+        self._has_warned = False
 
     def add(
         self,
@@ -71,6 +79,7 @@ class Registrar:
         motion: np.ndarray | None,
         people_xyxy: np.ndarray,
         anchor: np.ndarray | None = None,
+        shows_ice: bool = True,
     ) -> None:
         """The next frame of the current shot, about 0.1 s after the last.
 
@@ -80,6 +89,7 @@ class Registrar:
             people_xyxy: (N, 4) boxes of the people on the ice, if any.
             anchor: the user's own (3, 3) homography for this frame. Wherever the camera's motion
                 can carry it, it takes the network's place.
+            shows_ice: False spares the network a crowd shot, an advert or a fade.
         """
         height, width = picture.shape[:2]
         to_pixels = self._to_pixels = cam.view_to_pixels((width, height), height / width)
@@ -90,8 +100,10 @@ class Registrar:
         )
         self._frames.append(frame)
         if frame.anchor:
-            self._next_key_s = math.inf
-        elif frame.motion is None or time_s >= self._next_key_s:
+            frame.camera, self._next_key_s = camera_of(frame.anchor.homography), math.inf
+        elif frame.motion is None:
+            self._next_key_s = time_s
+        if shows_ice and time_s >= self._next_key_s:
             self._next_key_s = time_s + _KEY_STEP_S
             if evidence := self._reader.read(picture):
                 corners = project(to_view, np.reshape(people_xyxy, (-1, 2)))
@@ -110,7 +122,7 @@ class Registrar:
             for i, belief in enumerate(_carried(frames[start:stop]), start):
                 if belief:
                     homographies[i] = belief.homography / belief.homography[2, 2] @ to_view
-                    confidence[i] = 1 / (1 + (belief.doubt_m / LARGEST_DOUBT_M) ** 2)
+                    confidence[i] = 1 / (1 + belief.doubt_m / _LARGEST_DOUBT_M)
         return Registration(homographies, confidence)
 
     def _solve_keys(self, count: int) -> None:
@@ -119,15 +131,29 @@ class Registrar:
         for key, solution in zip(keys, solutions, strict=True):
             if solution.is_sure and _people_fit(solution.state, key.people_xyxy):
                 key.frame.fix = Belief(to_rink(solution.state), solution.doubt_m)
+                key.frame.camera = solution.state[: ODDITIES.start]
+                self._check_width(2 * solution.state[ODDITIES][-1])
+
+    def _check_width(self, wider_m: float) -> None:
+        if abs(wider_m) > _NOTABLY_WIDER_M and not self._has_warned:
+            self._has_warned = True
+            width_m, name = 2 * self._rink.half_width_m, self._rink.name
+            message = "The rink seems %.0f m wide, but rink=%s is %.0f m; check rink=."
+            log.warning(message, width_m + wider_m, name, width_m)
 
 
 def _carried(run: list[_Frame]) -> list[Belief | None]:
     """For frames that the camera's motion joins without a break."""
-    motions = np.array([frame.motion for frame in run[1:]]).reshape(-1, 3, 3)
-    if any(frame.anchor for frame in run):
-        return list(carry(motions, [frame.anchor for frame in run], math.inf))
-    beliefs = carry(motions, [frame.fix for frame in run], _LARGEST_DISAGREEMENT_M)
-    return [belief if belief and belief.doubt_m <= LARGEST_DOUBT_M else None for belief in beliefs]
+    anchored = any(frame.anchor for frame in run)
+    fixes = [frame.anchor if anchored else frame.fix for frame in run]
+    if not any(fixes):
+        return fixes
+    cameras = [frame.camera if fix else None for frame, fix in zip(run, fixes, strict=True)]
+    motions = steadied(np.array([frame.motion for frame in run[1:]]).reshape(-1, 3, 3), cameras)
+    if anchored:
+        return list(carry(motions, fixes, math.inf))
+    beliefs = carry(motions, fixes, _LARGEST_DISAGREEMENT_M)
+    return [belief if belief and belief.doubt_m <= _LARGEST_DOUBT_M else None for belief in beliefs]
 
 
 def _people_fit(state: np.ndarray, xyxy: np.ndarray) -> bool:

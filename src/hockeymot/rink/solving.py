@@ -11,9 +11,8 @@ from hockeymot.rink.curves import Kind
 from hockeymot.rink.evidence import Evidence
 from hockeymot.rink.fitting import RIG, TOLERANCE, Fit, Prior
 from hockeymot.rink.homography import project
-from hockeymot.rink.markings import Rink
+from hockeymot.rink.markings import RINKS, Rink
 
-LARGEST_DOUBT_M = 0.8
 _SEARCH, _POLISH = (8, 6, 4, 3, 2, 1.5, 1, 1, 1), (3, 2, 1.5, 1, 1, 1)
 # Changes of aim from which the search starts again: pan and tilt in picture widths, and zoom.
 _RESTARTS = ((0.1, 0, 0), (-0.1, 0, 0), (0, 0.04, 0.15), (0, -0.04, -0.15))
@@ -22,7 +21,8 @@ _ODD_RINK_COST = 4.0
 # How far the rig may seem to change from frame to frame, mostly through the lens's distortion.
 _RIG_PLAY = np.array([0.004, 0.3, 0.7, 0.25, 0.004, 0.02, 0.02, 0.02])
 _LEAST_EXPLAINED, _LEAST_PRESENT, _LARGEST_ROUGH_MISS_M = 0.75, 0.6, 4.0
-_CONVINCING = 0.9
+_LARGEST_DOUBT_M = 0.4
+_CONVINCING = 0.85
 _BOLD = [Kind.FAR_BOARDS_FOOT, Kind.BLUE_LINE, Kind.CENTRE_LINE]
 
 
@@ -56,7 +56,7 @@ class Solution(NamedTuple):
 
     @property
     def is_sure(self) -> bool:
-        return self.holds and self.doubt_m <= LARGEST_DOUBT_M
+        return self.holds and self.doubt_m <= _LARGEST_DOUBT_M
 
 
 def solve_frames(rink: Rink, frames: Sequence[Evidence]) -> list[Solution]:
@@ -82,34 +82,44 @@ def to_rink(state: np.ndarray) -> np.ndarray:
     return np.linalg.inv(cam.on_ice(cam.projection(state)))
 
 
-def _priors(rink: Rink, shape: float) -> tuple[Prior, Prior]:
-    """A main camera over a rink by the rule book, and over one that is only like it."""
+def _priors(rink: Rink, shape: float) -> list[Prior]:
+    """A main camera over this rink, over one that is only like it, and over the other rinks."""
     # A picture that is not of a broadcast's shape was stretched from one, or else cropped.
     stretch = min(np.log(shape / np.array([9 / 16, 3 / 4])), key=abs)
     slack = 0.015 + 0.6 * abs(stretch)
     mean = np.array([0, 0, -rink.half_width_m - 19, 11.5, stretch, 0, 0, 0])
     covariance = np.diag(np.square([0.012, 2.5, 7, 4.5, slack, 0.03, 0.03, 0.03]))
     covariance[2, 3] = covariance[3, 2] = -0.6 * 7 * 4.5  # the stands rise as they go back
-    return Prior(mean, covariance), Prior(
-        mean, covariance + np.diag(np.square([0, 0, 0, 0, 0.05, 0.9, 0.3, 0.7]))
-    )
+    odd = Prior(mean, covariance + np.diag(np.square([0, 0, 0, 0, 0.05, 0.9, 0.3, 0.7])))
+    others = [
+        Prior(mean + np.r_[np.zeros(5), _measures_m(other) - _measures_m(rink)], covariance)
+        for other in RINKS.values()
+        if other != rink
+    ]
+    return [Prior(mean, covariance), odd, *others]
 
 
-def _solve_alone(rink: Rink, frame: Evidence, priors: tuple[Prior, Prior]) -> Solution:
+def _measures_m(rink: Rink) -> np.ndarray:
+    return np.array([rink.blue_line_x_m, rink.end_spot_x_m, rink.half_width_m])
+
+
+def _solve_alone(rink: Rink, frame: Evidence, priors: Sequence[Prior]) -> Solution:
     usual = _search(rink, frame, priors[0], _RESTARTS)
-    odd = _checked(rink, frame, fitting.fit(rink, [frame], usual.state[None], priors[1], _SEARCH))
-    return odd if odd.cost + _ODD_RINK_COST < usual.cost else usual
+    fits = (fitting.fit(rink, [frame], usual.state[None], prior, _SEARCH) for prior in priors[1:])
+    odd = min(fits, key=lambda fit: fit.cost)
+    return _checked(rink, frame, odd) if odd.cost + _ODD_RINK_COST < usual.cost else usual
 
 
 def _shared_rig(
-    rink: Rink, seeds: Sequence[tuple[Evidence, Solution]], priors: tuple[Prior, Prior]
+    rink: Rink, seeds: Sequence[tuple[Evidence, Solution]], priors: Sequence[Prior]
 ) -> Prior:
     frames = [frame for frame, _ in seeds]
     middle = np.median([one.state[RIG] for _, one in seeds], axis=0)
     held = Prior(middle, 1e-10 * np.eye(len(middle)))
     states = np.array([_search(rink, frame, held, ()).state for frame in frames])
     states[:, RIG] = middle
-    usual, odd = (fitting.fit(rink, frames, states, prior, _POLISH) for prior in priors)
+    usual, *others = (fitting.fit(rink, frames, states, prior, _POLISH) for prior in priors)
+    odd = min(others, key=lambda fit: fit.cost)
     # Frames of one shot repeat each other's errors, so they count for fewer than they are.
     repeats = np.sqrt(len(frames))
     best = odd if odd.cost + repeats * _ODD_RINK_COST < usual.cost else usual
@@ -137,11 +147,12 @@ def _checked(rink: Rink, frame: Evidence, fit: Fit) -> Solution:
     seen = fitting.seen_curves(rink, state, frame.shape, -0.02)
     bold = np.isin(seen.curves.kinds, _BOLD)
     gaps, _ = fitting.nearest(seen.places[bold], seen.curves.kinds[bold], frame.points, frame.kinds)
-    present = (gaps < 5 * TOLERANCE).mean() if bold.any() else 0.0
+    present = 1 - (gaps > 5 * TOLERANCE).sum() / (len(gaps) + 3)  # a few points prove nothing
     ice_m = project(to_rink(state), frame.ice)
     rough_miss_m = np.median(np.hypot(*(ice_m - frame.ice_m).T))
     values, axes = np.linalg.eigh(fit.covariance)
     others = state + 0.01 * (axes * np.sqrt(values.clip(0))).T
     drifts_m = (project(to_rink(others)[:, None], frame.ice) - ice_m) / 0.01
     doubt_m = np.quantile(np.sqrt((drifts_m**2).sum(axis=(0, 2))), 0.95)
+    doubt_m *= 0.5 + 5 * (1 - explained)  # where many ridges are astray, the rest are worse too
     return Solution(state, fit.cost, *map(float, (explained, present, rough_miss_m, doubt_m)))

@@ -36,8 +36,9 @@ class RinkTask:
         real_share: float,
         steps_per_epoch: int,
     ) -> None:
-        self.network, self.provenance = network, provenance
-        network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network: torch.nn.Module = network
+        self.provenance = provenance
+        network.to(memory_format=torch.channels_last)
         # The first layers find edges well as they are, and take a fifth of the time to train.
         network.pyramid.stem.requires_grad_(False)
         network.pyramid.stages[0].requires_grad_(False)
@@ -70,7 +71,9 @@ class RinkTask:
         for rendered in random_views(self._scraps, rng):
             while self._solved and rng.random() < self._real_share:
                 source = self._solved[rng.choice(len(chances), p=chances / chances.sum())]
-                yield _example(views.rewarped(source[rng.integers(len(source))], rng), 0.6, rng)
+                yield _example(
+                    views.rewarped(source[int(rng.integers(len(source)))], rng), 0.6, rng
+                )
             example = _example(rendered, 1.0, rng)
             if rng.random() < _NO_RINK_SHARE:
                 example = {name: np.zeros_like(array) for name, array in example.items()}

@@ -83,8 +83,8 @@ def altered(rink: Rink, blue_m: float, end_m: float, side_m: float) -> Rink:
 
 def colour(rng: Rng) -> tuple[int, ...]:
     """Mostly the reds, blues and blacks that could be taken for markings."""
-    base = [(40, 40, 190), (160, 70, 30), (35, 35, 35), rng.uniform(0, 255, 3)][rng.integers(4)]
-    return _about(base, 22, rng)
+    bases = np.vstack([(40, 40, 190), (160, 70, 30), (35, 35, 35), rng.uniform(0, 255, 3)])
+    return _about(bases[rng.integers(4)], 22, rng)
 
 
 def advert(size: tuple[int, int], paper: tuple[int, ...], rng: Rng) -> np.ndarray:
@@ -129,7 +129,7 @@ def _ice(rink: Rink, rng: Rng) -> np.ndarray:
 
     def paint(polygon_m: np.ndarray, ink: Iterable[int], strength: float) -> None:
         faded = [255 - strength * (255 - value) for value in ink]
-        cv2.fillPoly(sheet, [np.int32(16 * pixels(polygon_m))], faded, cv2.LINE_8, 4)
+        cv2.fillPoly(sheet, [(16 * pixels(polygon_m)).astype(np.int32)], faded, cv2.LINE_8, 4)
 
     def logo(centre_m: tuple[float, float], size_m: np.ndarray, upright: bool) -> None:
         across, down = (size_m * ICE_PX_PER_M[0]).astype(int)

@@ -23,7 +23,7 @@ from hockeymot.training.rink_arenas import altered
 from hockeymot.training.rink_views import View
 
 _WIDTH_PX = 720
-_LARGEST_DOUBT_M = 0.5
+_LARGEST_DOUBT_M = 0.3
 
 Shot = list[np.ndarray]
 """BGR pictures that one camera took."""
