@@ -85,6 +85,10 @@ class _Seen(NamedTuple):
     ice: np.ndarray | None  # None if there is too little for play
     found: Found = _NOBODY
 
+    @property
+    def may_be_play(self) -> bool:
+        return self.ice is not None and self.sample.shot > 0
+
 
 def survey(footage: Footage, brief: Brief) -> Survey:
     """Analyse whatever part of the footage the cache does not hold yet."""
@@ -203,7 +207,7 @@ class _Run:
                 if isinstance(people, BoxTable):
                     found = {i: self._given(people, s.sample.frame) for i, s in enumerate(group)}
                 else:
-                    icy = [i for i, s in enumerate(group) if s.ice is not None and s.sample.shot]
+                    icy = [i for i, s in enumerate(group) if s.may_be_play]
                     results = people.detect([group[i].picture for i in icy]) if icy else []
                     found = dict(zip(icy, results, strict=True))
             yield from (s._replace(found=found.get(i, _NOBODY)) for i, s in enumerate(group))
@@ -231,7 +235,7 @@ class _Run:
             anchor = self._brief.anchors.get(frame.number)
             anchor = None if anchor is None else anchor @ self._framing.to_source
             with self._timed("registration"):
-                self._registrar.add(picture, frame.time_s, motion, sure, anchor)
+                self._registrar.add(picture, frame.time_s, motion, sure, anchor, seen.may_be_play)
         moved = np.full((3, 3), np.nan) if motion is None else motion
         self._record.add_sighting(
             Sighting(moved, xyxy, scores, shares, colours, looks.astype(np.float16))
