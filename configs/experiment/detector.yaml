@@ -15,7 +15,7 @@ detector_training:
   steps_per_epoch: 300
   batch_size: 16
   learning_rate: 0.0013
-  validate_every: 2
+  validate_every: 26  # the last weights are kept: 384 boxes cannot rank the late epochs
   threads: 1
   stills: data/hockey-stills
   stills_share: 0.9

@@ -41,10 +41,11 @@ class DetectorTask:
     ) -> None:
         self._detector = _from_imagenet() if start is None else build_network(start)
         self.network: torch.nn.Module = self._detector
-        self.network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network.to(memory_format=torch.channels_last)
         # The first layers see only edges and colours, and would take a fifth of the time.
         pyramid = self._detector.pyramid
-        self._frozen = torch.nn.ModuleList([pyramid.stem, pyramid.stages[0]]).requires_grad_(False)
+        first = [pyramid.stem, pyramid.get_submodule("stages.0")]
+        self._frozen = torch.nn.ModuleList(first).requires_grad_(False)
         self._views, self._val, self._steps = views, val, steps_per_epoch
         inherited = start.provenance.training_clips if start else ()
         clips = tuple(dict.fromkeys(inherited + sources))

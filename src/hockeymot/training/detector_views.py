@@ -23,8 +23,8 @@ from hockeymot.training.detector_cutouts import (
 from hockeymot.training.detector_pictures import ABSENT, IGNORED, QUALITY, ROLE, ROUGH, Labelled
 
 SIDE_PX = 224
-# A view's typical person, in pixels of the network's input: usually, and now and then.
-_USUAL_HEIGHTS_PX, _RARE_HEIGHTS_PX = (34, 88), (22, 140)
+# A view's typical person, in pixels of the network's input: ranges, and their shares of views.
+_HEIGHTS_PX, _HEIGHT_SHARES = ((22, 34), (34, 90), (90, 210)), (0.06, 0.76, 0.18)
 _LEAST_SHARE_IN_VIEW = 0.3
 _CHARACTERS = list(string.ascii_uppercase + string.digits)
 
@@ -50,7 +50,7 @@ class Views:
         return {"pictures": np.stack(views), "people": people}
 
     def _view(self, index: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        heights_px = _USUAL_HEIGHTS_PX if rng.random() < 0.8 else _RARE_HEIGHTS_PX
+        heights_px = rng.choice(_HEIGHTS_PX, p=_HEIGHT_SHARES)
         height_px = math.exp(rng.uniform(*np.log(heights_px)))
         view, ice, people = _window(self._pictures[index], self._ice[index], height_px, rng)
         if rng.random() < 0.4:
@@ -137,11 +137,12 @@ def _paint_logo(view: np.ndarray, height_px: float, rng: np.random.Generator) ->
         outline = middle + radii * np.column_stack([np.cos(turns), 0.5 * np.sin(turns)])
         colour = _colour(rng) if shrink == 1 or rng.random() < 0.5 else [255] * 3
         cv2.fillPoly(paint, [outline.astype(np.int32)], colour, cv2.LINE_AA)
-    _write(paint, *rng.integers(SIDE_PX, size=2).tolist(), height_px * rng.uniform(0.2, 0.7), rng)
+    x, y = rng.integers(SIDE_PX, size=2).tolist()
+    _write(paint, x, y, height_px * rng.uniform(0.2, 0.7), rng)
     strength = rng.uniform(0.35, 0.85)
     paint = cv2.convertScaleAbs(cv2.blur(paint, (2, 2)), alpha=strength, beta=255 * (1 - strength))
     grey = cv2.cvtColor(view, cv2.COLOR_BGR2GRAY)
-    bright = cv2.compare(grey, 0.8 * float(np.percentile(grey[::8, ::8], 85)), cv2.CMP_GT)
+    bright = (grey > 0.8 * np.percentile(grey[::8, ::8], 85)).view(np.uint8)
     cv2.copyTo(cv2.multiply(view, paint, scale=1 / 255), bright, view)
 
 
@@ -149,8 +150,8 @@ def _draw_glass_posts(view: np.ndarray, height_px: float, rng: np.random.Generat
     top, slope = rng.uniform(0, SIDE_PX), rng.uniform(-0.4, 0.4)
     gap, grey = height_px * rng.uniform(0.5, 1.2), int(rng.integers(20, 190))
     for x in np.arange(rng.uniform(0, gap), SIDE_PX, gap):
-        ends = np.array([[x, top + slope * x], [x, top + slope * x + 1.5 * height_px]], int)
-        cv2.line(view, *ends.tolist(), (grey,) * 3, max(1, round(height_px / 40)))
+        tip, foot = ((int(x), int(top + slope * x + drop)) for drop in (0, 1.5 * height_px))
+        cv2.line(view, tip, foot, (grey,) * 3, max(1, round(height_px / 40)))
 
 
 def _draw_graphic(view: np.ndarray, people: np.ndarray, rng: np.random.Generator) -> None:
@@ -185,6 +186,7 @@ def _filmed(view: np.ndarray, ice_colour: np.ndarray, rng: np.random.Generator) 
         amount = rng.uniform(0.4, 1.8)
         view = cv2.addWeighted(view, 1 + amount, cv2.GaussianBlur(view, (5, 5), 1.2), -amount, 0)
     if rng.random() < 0.2:
-        _, packed = cv2.imencode(".jpg", view, [cv2.IMWRITE_JPEG_QUALITY, rng.integers(25, 80)])
+        quality = int(rng.integers(25, 80))
+        _, packed = cv2.imencode(".jpg", view, [cv2.IMWRITE_JPEG_QUALITY, quality])
         view = np.asarray(cv2.imdecode(packed, cv2.IMREAD_COLOR))
     return view
