@@ -3,7 +3,7 @@
     python -m benchmarks.video_accuracy DATA [--test] [OVERRIDE ...]
 
 DATA holds footage/. Choices are made on the validation clips; `--test` scores MTL_TOR_2021, whose
-officials count neither way.
+officials count neither way. `--peer FILE` scores another tracker's result on that clip alike.
 """
 
 import argparse
@@ -117,10 +117,13 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--test", action="store_true")
+    parser.add_argument("--peer", type=Path)
     parser.add_argument("overrides", nargs="*")
     given = parser.parse_intermixed_args()
-    data = given.data
-    report(
-        {data / TEST_CLIP: read_test_clip(data)} if given.test else validation_clips(data),
-        given.overrides,
-    )
+    if given.peer:
+        clip = read_test_clip(given.data)
+        print(evaluate({clip: MotReader(clip.image_size).results(given.peer)}, "trackeval").overall)
+    elif given.test:
+        report({given.data / TEST_CLIP: read_test_clip(given.data)}, given.overrides)
+    else:
+        report(validation_clips(given.data), given.overrides)

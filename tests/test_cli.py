@@ -157,7 +157,11 @@ def test_a_run_replaces_only_its_own_files(tmp_path):
     assert main([*command, "tracker=online"]) == 2
     assert main([*command, "tracker=offline", "render=true", "overwrite=true"]) == 0
     assert main([*command, "tracker=online", "overwrite=true"]) == 0
-    assert sorted(path.name for path in Path("out").glob("clip*")) == ["clip.csv", "clip.txt"]
+    assert sorted(path.name for path in Path("out").glob("clip*")) == [
+        "clip.csv",
+        "clip.summary.csv",
+        "clip.txt",
+    ]
 
 
 def test_labels_are_never_replaced(tmp_path):

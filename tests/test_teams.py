@@ -142,3 +142,9 @@ def test_whoever_stays_in_the_crease_is_the_goalie(votes):
     seconds = [3] * 9 + [0.4, 3, 3]
     found = assign(GAME + [(HOME, votes)] * 4, seconds, places_m[:, 0], crease_shares=shares)
     assert found.roles[8:].tolist() == [1, 0, 0, 0]
+
+
+def test_a_kit_of_two_colours_is_drawn_in_one_of_them_and_not_in_their_blend():
+    blurred = 0.4 * wearing(BLUE) + 0.35 * wearing(RED) + 0.25 * wearing((110, 30, 100))
+    blue, _, red = assign([(blurred, SKATER), (AWAY, SKATER)] * 4).colours_bgr[0].astype(int)
+    assert max(blue, red) > 3 * min(blue, red)

@@ -9,19 +9,21 @@ from hockeymot.checkpoints import load_checkpoint
 from hockeymot.data.mhptd import SPLITS
 from hockeymot.io.weights import SHIPPED
 
-TRACKER_WEIGHTS = [path for path in SHIPPED.glob("*.safetensors") if path.stem != "osnet"]
+WEIGHTS = sorted(SHIPPED.glob("*.safetensors"))
+CHECKPOINTS = [path for path in WEIGHTS if path.stem != "osnet"]
 
 
 def test_the_shipped_models_are_small_and_each_is_on_a_card():
     cards = "".join(path.read_text() for path in SHIPPED.glob("*.md"))
-    assert len(TRACKER_WEIGHTS) == 5 and all(path.name in cards for path in TRACKER_WEIGHTS)
-    assert sum(path.stat().st_size for path in SHIPPED.glob("*.safetensors")) < 25e6
+    assert len(WEIGHTS) == 8 and all(path.name in cards for path in WEIGHTS)
+    assert sum(path.stat().st_size for path in WEIGHTS) < 25e6
 
 
-@pytest.mark.parametrize("path", TRACKER_WEIGHTS, ids=lambda path: path.stem)
-def test_no_shipped_tracker_saw_a_held_out_clip_or_another_encoder(path):
+@pytest.mark.parametrize("path", CHECKPOINTS, ids=lambda path: path.stem)
+def test_no_shipped_network_saw_a_held_out_clip_or_another_encoder(path):
     provenance = load_checkpoint(path).provenance
-    assert not {*SPLITS["test"], *SPLITS["val"], "sim-200000"} & set(provenance.training_clips)
+    held_out = {*SPLITS["test"], *SPLITS["val"], "sim-200000", "MTL_TOR_2021"}
+    assert not held_out & set(provenance.training_clips)
     assert provenance.encoder in (None, load_encoder().identity)
 
 

@@ -1,5 +1,7 @@
 """The small convolutional trunk that the detector and the rink network share a design of."""
 
+from typing import Any
+
 import timm
 import torch
 from torch import nn
@@ -30,7 +32,7 @@ class Pyramid(nn.Module):
 
     def __init__(self, widths: tuple[int, ...], pretrained: bool = False) -> None:
         super().__init__()
-        whole = timm.create_model(BACKBONE, pretrained=pretrained)
+        whole: Any = timm.create_model(BACKBONE, pretrained=pretrained)
         self.stem = nn.Sequential(whole.conv_stem, whole.bn1)
         self.stages = whole.blocks[:4]
         channels = (128, 96, 64, 32)

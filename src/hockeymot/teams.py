@@ -181,5 +181,6 @@ def _main_colour(shares: np.ndarray, lightness: float) -> np.ndarray:
     if shares[JERSEY, GREYS:].sum() < (0.5 if light else 0.15):
         return _PLAIN_KITS_BGR[int(light)]
     worn, palette = shares[[JERSEY, PANTS], GREYS:].sum(axis=0), PALETTE_BGR[GREYS:]
-    akin = np.corrcoef(palette).clip(0)  # by hue; a mean over all hues would be mud
-    return np.average(palette, 0, worn * akin[(akin @ worn).argmax()] ** 8).round()
+    # Only close hues are pooled: red and blue blur to a purple that nobody wears.
+    akin = np.corrcoef(palette).clip(0) ** 8
+    return np.average(palette, 0, worn * akin[(akin @ worn).argmax()]).round()

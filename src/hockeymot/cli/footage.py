@@ -27,6 +27,8 @@ from hockeymot.survey.run import Brief
 log = logging.getLogger(__name__)
 
 _BOX_SUFFIXES = (".txt", ".csv", ".tsv")
+# The tracker expects spectators among its boxes, and here they are gone before it starts.
+_REPORT_ON_ICE_ABOVE = 0.25
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,9 @@ def footage_jobs(
         people = [_read_boxes(call, folder / f"{one.name}.txt", one) for one in sources.values()]
     else:
         people = read_people(call, list(sources.values()))
+    if request.tracker == "offline" and "tracker.report_above" not in call.overrides:
+        settings = replace(request.settings, report_above=_REPORT_ON_ICE_ABOVE)
+        request = replace(request, settings=settings)
     jobs = []
     for (path, footage), brief in zip(
         sources.items(), read_briefs(call, people, rink), strict=True

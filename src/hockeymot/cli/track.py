@@ -63,7 +63,7 @@ class _Job(NamedTuple):
 def run(call: Call) -> None:
     choices, request, options = call.top(_Choices), read_request(call), read_options(call)
     inputs = open_inputs(call, partial(_open, call, request, options), VIDEO_SUFFIXES)
-    corrections = choices.corrections and read_corrections(choices.corrections)
+    corrections = read_corrections(choices.corrections) if choices.corrections else None
     if corrections and len(inputs) > 1:
         raise InputError("corrections= belongs to one input, but several are given")
     jobs = _jobs(call, inputs, request, options, choices)

@@ -93,7 +93,8 @@ class _Seen(NamedTuple):
 def survey(footage: Footage, brief: Brief) -> Survey:
     """Analyse whatever part of the footage the cache does not hold yet."""
     framing = find_framing(footage)
-    registrar = brief.rink and Registrar(brief.rink, brief.device, brief.rink_weights or WEIGHTS)
+    weights = brief.rink_weights or WEIGHTS
+    registrar = Registrar(brief.rink, brief.device, weights) if brief.rink else None
     record = open_record(_key(footage, brief, registrar))
     damage = None
     if not record.finished:
@@ -173,7 +174,7 @@ class _Run:
                 if one.sample.last:
                     self._close_shot(one.sample, np.array(times_s), np.array(notes))
                     times_s, notes = [], []
-                bar.update(min(one.sample.frame.time_s - brief.start_s, bar.total) - bar.n)
+                bar.update(min(one.sample.frame.time_s - brief.start_s, total_s) - bar.n)
         spent = ", ".join(f"{stage} {seconds:.1f}" for stage, seconds in self._seconds.items())
         log.info("%s: CPU seconds: %s.", footage.name, spent)
 

@@ -79,7 +79,7 @@ class EncoderTask:
     ) -> None:
         self._recipe = recipe
         self._embedder, self._crop_size = _initial_model(recipe)
-        self._embedder.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._embedder.to(memory_format=torch.channels_last)
         self.network: torch.nn.Module = self._embedder
         run = {"run": fingerprint(repr(history), self.weights().identity())}
         self.provenance = Provenance("encoder", run, (), None, "none", tuple(history["clips"]))
