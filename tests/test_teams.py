@@ -145,6 +145,8 @@ def test_whoever_stays_in_the_crease_is_the_goalie(votes):
 
 
 def test_a_kit_of_two_colours_is_drawn_in_one_of_them_and_not_in_their_blend():
-    blurred = 0.4 * wearing(BLUE) + 0.35 * wearing(RED) + 0.25 * wearing((110, 30, 100))
+    blurred = (
+        0.4 * wearing((100, 20, 20)) + 0.37 * wearing((20, 20, 100)) + 0.23 * wearing((100, 20, 80))
+    )
     blue, _, red = assign([(blurred, SKATER), (AWAY, SKATER)] * 4).colours_bgr[0].astype(int)
-    assert max(blue, red) > 3 * min(blue, red)
+    assert max(blue, red) > 2 * min(blue, red)

@@ -183,12 +183,14 @@ class _Run:
         wanted = set(brief.anchors)
         if isinstance(brief.people, BoxTable):
             wanted, step_s = wanted | set(brief.people.frames.tolist()), _BETWEEN_GIVEN_BOXES_S
-        started_s = time.thread_time()
-        for chosen in sample(self._remaining_frames(), step_s, wanted):
-            picture = self._framing.picture(chosen.frame)
-            ice = ice_mask(picture)
+        samples = sample(self._remaining_frames(), step_s, wanted)
+        while True:
+            with self._timed("decoding and cuts"):
+                if (chosen := next(samples, None)) is None:
+                    return
+                picture = self._framing.picture(chosen.frame)
+                ice = ice_mask(picture)
             yield _Seen(chosen, picture, ice if ice.mean() >= LEAST_ICE_SHARE else None)
-        self._seconds["decoding and cuts"] += time.thread_time() - started_s
 
     def _remaining_frames(self) -> Iterator[tuple[SourceFrame, int]]:
         """Each frame after the recorded shots, with its shot's number."""
