@@ -1,5 +1,5 @@
 defaults:
-  - common
+  - labelled
   - data: sim
   - tracker: paper
   - _self_
@@ -7,6 +7,5 @@ defaults:
 
 checkpoint: null  # null is the shipped weights
 results: null  # a folder of <sequence>.txt to score instead of running a tracker
-ids: stay  # one id for each stay in view, or person
 scorer: motmetrics  # or trackeval; HOTA is always TrackEval's
 render: false  # write each clip's annotated video

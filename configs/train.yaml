@@ -1,5 +1,5 @@
 defaults:
-  - common
+  - labelled
   - data: sim
   - tracker: paper
   - optional model: ${tracker}
@@ -11,7 +11,6 @@ defaults:
   - _self_
   - experiment: null
 
-target: tracker  # or encoder, which fine-tunes OSNet as `encoder_training` says
+target: tracker  # or encoder, detector or rink, each as its `_training` group says
 seed: 0
-ids: stay  # or person
 online_checkpoint: null  # for tracker=offline: the online weights to build on; null is the shipped

@@ -11,3 +11,6 @@ positions: true  # false leaves appearance alone
 picture_height_m: 20  # without a homography, the picture's height stands for this many metres
 position_unit_m: 30  # a node's position is given in this unit,
 distance_unit_m: 1  # and an edge's distances in this
+edge_features: []  # more inputs for each edge: box_geometry, or those that a package adds
+network: paper  # or one that a package adds,
+options: {}  # and its own settings

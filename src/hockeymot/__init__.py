@@ -5,14 +5,19 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from hockeymot.appearance.encoder import load_encoder
+    from hockeymot.clip import BoxTable, Clip
     from hockeymot.detections import Detections
     from hockeymot.errors import InputError
+    from hockeymot.graph.edge_features import EdgeFeature
     from hockeymot.trackers.base import CausalTracker, Frame, Tracker
     from hockeymot.trackers.loading import load_tracker
 
 __all__ = [
+    "BoxTable",
     "CausalTracker",
+    "Clip",
     "Detections",
+    "EdgeFeature",
     "Frame",
     "InputError",
     "Tracker",
@@ -22,8 +27,11 @@ __all__ = [
 
 # Imported on first use, so that `hockeymot --help` loads nothing.
 _HOMES = {
+    "BoxTable": "clip",
     "CausalTracker": "trackers.base",
+    "Clip": "clip",
     "Detections": "detections",
+    "EdgeFeature": "graph.edge_features",
     "Frame": "trackers.base",
     "InputError": "errors",
     "Tracker": "trackers.base",

@@ -10,6 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from hockeymot.detections import Detections
+from hockeymot.io.files import fingerprint
 
 _FRAMES_AT_ONCE = 1000  # a frame on its own takes more memory than its boxes do
 
@@ -91,6 +92,16 @@ class Clip:
     homographies: np.ndarray | None = None
     distractors: BoxTable | None = None
     simulated: bool = False
+
+    def fingerprint(self, with_pictures: bool) -> str:
+        """A hash of all that a run can learn from the clip. Pictures take long to read."""
+        parts: list[str | np.ndarray] = [repr((self.name, self.fps, self.image_size, self.length))]
+        for table in (self.labels, self.detections, self.distractors):
+            columns = {} if table is None else vars(table.boxes) | {"frames": table.frames}
+            parts += [repr(sorted(columns)), *(columns[name] for name in sorted(columns))]
+        parts.append("" if self.homographies is None else self.homographies)
+        parts.append(self.pictures.fingerprint() if with_pictures and self.pictures else "")
+        return fingerprint(*parts)
 
     def frames_between(self, start_s: float, end_s: float) -> range:
         """Those shown from `start_s` up to, but not at, `end_s`."""

@@ -14,7 +14,7 @@ from hockeymot.clip import BoxTable, Clip
 from hockeymot.errors import InputError
 from hockeymot.rink.homography import camera_motions, rink_positions
 from hockeymot.trackers.base import Frame
-from hockeymot.trackers.loading import TRACKER_CUES
+from hockeymot.trackers.loading import tracker_cues
 
 if TYPE_CHECKING:
     from hockeymot.appearance.encoder import Encoder
@@ -68,7 +68,7 @@ def choose_cues(
 def usable_cues(
     tracker: str, asked: Collection[Cue] | None, missing: Mapping[Cue, str]
 ) -> tuple[tuple[Cue, ...], dict[Cue, str]]:
-    wanted = [cue for cue in TRACKER_CUES[tracker] if asked is None or cue in asked]
+    wanted = [cue for cue in tracker_cues(tracker) if asked is None or cue in asked]
     off: dict[Cue, str] = {cue: missing[cue] for cue in wanted if cue in missing}
     off |= {cue: "this tracker has no use for it" for cue in asked or () if cue not in wanted}
     return tuple(cue for cue in wanted if cue not in off), off

@@ -22,7 +22,7 @@ from hockeymot.errors import InputError
 from hockeymot.runtime import Device
 from hockeymot.tracked import Tracked
 from hockeymot.trackers.base import DoubtfulLink, Tracker
-from hockeymot.trackers.loading import TRACKER_CUES, find_weights, make_tracker, require_cues
+from hockeymot.trackers.loading import LEARNED, find_weights, make_tracker, require_cues
 
 if TYPE_CHECKING:
     from hockeymot.appearance.encoder import Encoder
@@ -115,7 +115,7 @@ def set_up(
     weights = find_weights(name, request.checkpoint, cues)
     if weights:
         if name == "paper":
-            unasked = {cue: "cues= leaves it out" for cue in TRACKER_CUES[name] if cue not in cues}
+            unasked = {cue: "cues= leaves it out" for cue in LEARNED[name] if cue not in cues}
             require_cues(
                 weights, unasked | {c: f"{input_name} has {why}" for c, why in off.items()}
             )

@@ -4,6 +4,7 @@ from itertools import chain, islice, pairwise
 from pathlib import Path
 
 import numpy as np
+from filelock import FileLock
 from tqdm import tqdm
 
 from hockeymot.appearance.crops import frames_with_boxes
@@ -23,8 +24,14 @@ def embed_clip(encoder: Encoder, clip: Clip, table: BoxTable) -> np.ndarray:
     """
     if clip.pictures is None:
         raise InputError(f"{clip.name}: appearance needs the clip's frames, and it has none")
-    vectors = np.empty((len(table), encoder.size), np.float32)
     pictures = clip.pictures.fingerprint()
+    # The runs of a sweep wait for whichever of them came first, and then read its work.
+    with FileLock(cache_folder("locks") / f"{pictures}.lock"):
+        return _embed_missing(encoder, clip, table, pictures)
+
+
+def _embed_missing(encoder: Encoder, clip: Clip, table: BoxTable, pictures: str) -> np.ndarray:
+    vectors = np.empty((len(table), encoder.size), np.float32)
     missing: list[tuple[np.ndarray, Path]] = []
     for start, stop in pairwise([*range(0, len(table), CHUNK_BOXES), len(table)]):
         chunk = table[start:stop]

@@ -1,17 +1,23 @@
 """From the words of a command line to plain settings, through Hydra."""
 
+import json
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, fields
-from functools import reduce
+from collections.abc import Iterator, Mapping
+from copy import deepcopy
+from dataclasses import dataclass, field, fields, replace
+from functools import cache, reduce
 from pathlib import Path
 from typing import Any
 
 from hydra import compose, initialize_config_dir
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override
 from hydra.errors import HydraException, MissingConfigException
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
+from yaml import YAMLError, safe_dump
 
+from hockeymot.cli.words import Words, read_words
 from hockeymot.errors import InputError
 from hockeymot.settings import Settings, parse, unknown_setting
 
@@ -21,11 +27,11 @@ CONFIGS = (
     _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parents[1] / "configs"
 )
 
-_OVERRIDE = re.compile(r"([A-Za-z_][\w.]*)=(.*)", re.DOTALL)
 # Taken as typed: Hydra's grammar refuses or changes many ordinary file names.
 _VERBATIM = {
     "appearance.weights",
     "checkpoint",
+    "compare",
     "corrections",
     "detector",
     "end",
@@ -47,18 +53,23 @@ _VERBATIM = {
     "start",
     "url",
 }
-_TAKE_INPUTS = ("track", "detect", "register", "landmarks")
-_LISTS = {"cues", "image_size", "data.image_size"}
+_LISTS = {"cues", "image_size", "data.image_size", "model.edge_features"}
+_NAME_LISTS = {"data.held_out"}  # of clips, which may be called anything
 
 
 @dataclass(frozen=True)
 class Call:
-    """A command as the user gave it, and the settings that it comes to."""
+    """A command as the user gave it, and the settings that it comes to.
+
+    `point` is its place in a sweep: its `number`, and the `cells` that name it in the table.
+    """
 
     command: str
     inputs: list[Path]
     overrides: dict[str, str]
     settings: dict[str, Any]
+    config_folders: tuple[Path, ...] = ()
+    point: dict[str, Any] = field(default_factory=dict)
 
     def top(self, kind: type[Settings]) -> Settings:
         """The top-level settings that the dataclass `kind` has fields for."""
@@ -68,61 +79,98 @@ class Call:
     def group(self, kind: type[Settings], name: str) -> Settings:
         return parse(kind, self.settings[name], name)
 
+    def flags(self) -> list[str]:
+        """What a command that we suggest needs in order to find the same config files."""
+        return [f"--config-dir={folder}" for folder in self.config_folders]
 
-def compose_call(command: str, words: list[str]) -> Call:
-    inputs, overrides = [], {}
-    for word in words:
-        if (match := _OVERRIDE.fullmatch(word)) and not Path(word).exists():
-            overrides[match[1]] = match[2]
-        elif command in _TAKE_INPUTS and (not word.startswith("-") or Path(word).exists()):
-            inputs.append(Path(word).expanduser())
-        else:
-            raise InputError(f"{word!r} is not a setting; write name=value, as in out=results")
+    def changed(self, values: Mapping[str, Any]) -> "Call":
+        """A copy with these settings, by their dotted names."""
+        settings = deepcopy(self.settings)
+        for name, value in values.items():
+            *path, last = name.split(".")
+            reduce(dict.__getitem__, path, settings)[last] = value
+        return replace(self, settings=settings)
 
-    groups = {k: v for k, v in overrides.items() if (CONFIGS / k).is_dir()}
-    for group, choice in groups.items():
-        if choice not in (choices := _choices(group)):
+    def overridden(self, texts: Mapping[str, str]) -> "Call":
+        """A copy with these settings, given as they are typed."""
+        _check_names(texts, self.settings)
+        values = {name: _value(name, text) for name, text in texts.items()}
+        return replace(self.changed(values), overrides=self.overrides | dict(texts))
+
+
+def compose_call(command: str, words: list[str] | Words) -> Call:
+    given = words if isinstance(words, Words) else read_words(command, words)
+    folders = (CONFIGS, *given.config_folders)
+    groups = {k: v for k, v in given.overrides.items() if _choices(k, folders)}
+    texts = {k: v for k, v in given.overrides.items() if k not in groups}
+    settings = _compose(command, tuple(groups.items()), folders)
+    if "data.root" in texts and "data" not in groups and "train_clips" in settings.get("data", {}):
+        groups = {"data": "mot"} | groups  # the simulator has no folder
+        settings = _compose(command, tuple(groups.items()), folders)
+    call = Call(command, given.inputs, groups, settings, given.config_folders).overridden(texts)
+    typed = {name: _value(name, texts[name]) for name in texts.keys() & _VERBATIM}
+    try:
+        config = OmegaConf.create(call.changed(dict.fromkeys(typed)).settings)
+        resolved: Any = OmegaConf.to_container(config, resolve=True)
+    except OmegaConfBaseException as error:
+        raise InputError(str(error).splitlines()[0]) from error
+    return replace(call, settings=resolved).changed(typed)
+
+
+@cache
+def _compose(command: str, groups: tuple[tuple[str, str], ...], folders: tuple[Path, ...]) -> Any:
+    for group, choice in groups:
+        choices = _choices(group, folders)
+        if choice not in choices:
             raise InputError(f"{group}={choice}: choose {', '.join(choices)}")
-    values = {k: v for k, v in overrides.items() if k not in groups}
-    parsed = {k: _as_list(v) if k in _LISTS else v for k, v in values.items() if k not in _VERBATIM}
+        if choices.count(choice) > 1:
+            raise InputError(f"two config folders hold {group}/{choice}.yaml; rename yours")
+    chosen = [f"{group}={choice}" for group, choice in groups]
+    search_path = json.dumps([f"file://{folder}" for folder in folders[1:]], ensure_ascii=False)
     try:
         with initialize_config_dir(str(CONFIGS), version_base="1.3"):
-            forced = [f"++{name}={value}" for name, value in parsed.items()]
-            chosen = [f"{group}={choice}" for group, choice in groups.items()]
-            config = compose(command, chosen)
-            _check_names(values, list(_names(OmegaConf.to_container(config))))
-            if forced:
-                config = compose(command, chosen + forced)
-        settings: Any = OmegaConf.to_container(config, resolve=True)
+            config = compose(command, [*chosen, f"hydra.searchpath={search_path}"])
+    except YAMLError as error:
+        raise InputError(" ".join(str(error).split())) from error
     except (HydraException, OmegaConfBaseException) as error:
         cause = str(error).splitlines()[0]
-        if isinstance(error, MissingConfigException) or "No match in the defaults" in cause:
-            cause = f"{command} does not take {' '.join(f'{k}={v}' for k, v in groups.items())}"
-        given = " ".join(f"{name}={value}" for name, value in parsed.items())
-        raise InputError(f"{cause} (in: {given})" if given else cause) from error
-    for name in values.keys() & _VERBATIM:
-        *path, last = name.split(".")
-        reduce(dict.__getitem__, path, settings)[last] = (
-            None if values[name] in ("null", "") else values[name]
-        )
-    return Call(command, inputs, overrides, settings)
+        if "No match in the defaults" in str(error) or (
+            isinstance(error, MissingConfigException) and len(folders) == 1
+        ):
+            cause = f"{command} does not take {' '.join(chosen)}"
+        raise InputError(cause) from error
+    return OmegaConf.to_container(config)
 
 
-def settings_help(call: Call) -> str:
-    groups = [name for name in ("data", "tracker") if "name" in call.settings.get(name, {})]
-    groups += ["experiment"] * (call.command in ("train", "eval"))
-    choices = "".join(f"{group}={'|'.join(_choices(group))}\n" for group in groups)
-    return f"{choices}\n{as_yaml(call.settings)}\nThe files in {CONFIGS} explain each setting."
+def alternatives(name: str, text: str) -> list[str]:
+    """The values that a sweep takes from `2,4,6` or `range(2,8,2)`."""
+    if name in _VERBATIM:
+        return [text] if name == "out" or Path(text).exists() else text.split(",")
+    if name in _NAME_LISTS or not text or not (parsed := _parsed(name, text)).is_sweep_override():
+        return [text]
+    if not (parsed.is_choice_sweep() or parsed.is_range_sweep()):
+        raise InputError(f"{name}={text}: list the values, or give range(start,stop,step)")
+    return list(parsed.sweep_string_iterator())
 
 
-def as_yaml(settings: dict[str, Any]) -> str:
-    import yaml
+def _value(name: str, text: str) -> Any:
+    if name in _VERBATIM | _NAME_LISTS and text in ("null", ""):
+        return None
+    if name in _VERBATIM:
+        return text
+    if name in _NAME_LISTS:
+        return [part.strip(" '\"") for part in text.strip("[]").split(",")]
+    parsed = _parsed(name, _as_list(text) if name in _LISTS else text)
+    if parsed.is_sweep_override():
+        raise InputError(f"{name}={text} has several values; `train -m` and `eval -m` run each")
+    return parsed.value()
 
-    return yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)
 
-
-def _choices(group: str) -> list[str]:
-    return sorted(path.stem for path in (CONFIGS / group).glob("*.yaml"))
+def _parsed(name: str, text: str) -> Override:
+    try:
+        return OverridesParser.create().parse_override(f"{name}={text}")
+    except HydraException as error:
+        raise InputError(f"{str(error).splitlines()[0]} (in: {name}={text})") from error
 
 
 def _as_list(value: str) -> str:
@@ -132,16 +180,37 @@ def _as_list(value: str) -> str:
     return "[" + re.sub(r"(?<=\d)[xX](?=\d)", ",", value.strip("()")) + "]"
 
 
-def _names(settings: Any, prefix: str = "") -> Iterator[str]:
+def settings_help(command: str, words: Words) -> str:
+    settings, folders = compose_call(command, words).settings, (CONFIGS, *words.config_folders)
+    groups = [name for name in ("data", "tracker") if "name" in settings.get(name, {})]
+    groups += ["model"] * (command == "train") + ["experiment"] * (command in ("train", "eval"))
+    choices = "".join(f"{group}={'|'.join(_choices(group, folders))}\n" for group in groups)
+    return f"{choices}\n{as_yaml(settings)}\nThe files in {CONFIGS} explain each setting."
+
+
+def as_yaml(settings: dict[str, Any]) -> str:
+    return safe_dump(settings, sort_keys=False, allow_unicode=True)
+
+
+def _choices(group: str, folders: tuple[Path, ...]) -> list[str]:
+    return sorted(path.stem for folder in folders for path in (folder / group).glob("*.yaml"))
+
+
+def flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each setting under its dotted name."""
     for key, value in settings.items():
-        if isinstance(value, dict):
-            yield from _names(value, f"{prefix}{key}.")
-        elif key != "name":  # which file of a group was chosen
-            yield prefix + key
+        if isinstance(value, dict) and value:
+            yield from flattened(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
 
 
-def _check_names(values: dict[str, str], known: list[str]) -> None:
-    for name in values:
+def _check_names(texts: Mapping[str, str], settings: Mapping[str, Any]) -> None:
+    # A group's `name` says which of its files was chosen.
+    known = [name for name, _ in flattened(settings) if not name.endswith(".name")]
+    if "search" in settings:  # any of the tracker's settings may join the search
+        known += [f"search.{name}" for name in settings["tracker"] if name != "name"]
+    for name in texts:
         if name == "data.root" and "data.train_clips" in known:
             raise InputError("data.root needs data=mot or data=mhptd")
         if name not in known:

@@ -1,19 +1,25 @@
 """The `data` settings as clips."""
 
 import logging
+import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
+
+import numpy as np
 
 from hockeymot.cli.config import Call
 from hockeymot.cli.tracking import read_request
 from hockeymot.clip import Clip
-from hockeymot.data.identities import Ids
+from hockeymot.data.identities import Ids, count_ids
 from hockeymot.data.mhptd import load_mhptd
-from hockeymot.data.mot import MissingSplit, load_mot
-from hockeymot.data.sequences import ReadOptions, sequences_in
+from hockeymot.data.mot import MissingSplit, MotLayout, read_labelled
+from hockeymot.data.sequences import ReadOptions
 from hockeymot.data.sim import SimulatedData, load_sim
 from hockeymot.errors import InputError
-from hockeymot.settings import parse
+from hockeymot.extensions import find_part
+from hockeymot.io.files import fingerprint
+from hockeymot.settings import NonNegative, parse
 
 log = logging.getLogger(__name__)
 
@@ -21,6 +27,12 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class _Counting:
     ids: Ids
+
+
+@dataclass(frozen=True)
+class _Misregistration:
+    homography_error_m: NonNegative = 0
+    homography_error_memory_s: NonNegative = 0
 
 
 def read_options(call: Call) -> ReadOptions:
@@ -33,19 +45,33 @@ def read_options(call: Call) -> ReadOptions:
     return options
 
 
+def mot_layout(call: Call) -> MotLayout:
+    held_out = tuple(map(str, call.settings["data"]["held_out"] or ()))
+    return MotLayout(_root(call), call.top(_Counting).ids, held_out)
+
+
+def has_labelled_split(call: Call, split: str | None) -> bool:
+    if call.settings["data"]["name"] != "mot" or not split:
+        return bool(split)
+    try:
+        return all((folder / "gt/gt.txt").exists() for folder in mot_layout(call).folders(split))
+    except MissingSplit:
+        return False
+
+
 def load_clips(call: Call, usual_split: str) -> list[Clip]:
     """The split that `data.split` names, or else the command's usual one."""
-    data = call.settings["data"]
+    named = call.settings["data"].get("split")
     try:
-        return load_split(call, data["split"] or usual_split)
+        return load_split(call, named or usual_split)
     except MissingSplit:
-        if data["name"] != "mot" or data["split"] or not sequences_in(_root(call)):
+        if named or call.settings["data"]["name"] != "mot" or not mot_layout(call).folders(None):
             raise
-    return load_mot(_root(call), None, call.top(_Counting).ids, read_options(call))
+    return load_split(call, None)
 
 
 def validation_clips(call: Call) -> list[Clip]:
-    split = call.settings["data"]["val_split"]
+    split = call.settings["data"].get("val_split")
     try:
         return load_split(call, split) if split else []
     except MissingSplit:
@@ -55,14 +81,36 @@ def validation_clips(call: Call) -> list[Clip]:
     return []
 
 
-def load_split(call: Call, split: str) -> list[Clip]:
+def load_split(call: Call, split: str | None) -> list[Clip]:
+    """With no split, the clips that lie directly in a `mot` dataset's root."""
     data, ids = call.settings["data"], call.top(_Counting).ids
-    if data["name"] == "sim":
-        own = {k: v for k, v in data.items() if k not in ("name", "split", "val_split")}
+    own = {k: v for k, v in data.items() if k not in ("name", "split", "val_split")}
+    if data["name"] == "mot":
+        clips = read_labelled(mot_layout(call).folders(split), ids, read_options(call))
+    elif data["name"] == "mhptd":
+        clips = load_mhptd(_root(call), str(split), ids, read_options(call))
+    elif data["name"] == "sim":
         own |= {k: call.settings[k] for k in ("fps", "image_size") if call.settings.get(k)}
-        return load_sim(parse(SimulatedData, own, "data"), split, ids)
-    load = load_mhptd if data["name"] == "mhptd" else load_mot
-    return load(_root(call), split, ids, read_options(call))
+        clips = load_sim(parse(SimulatedData, own, "data"), str(split), ids)
+    else:
+        added = find_part("datasets", data["name"], {})(split, **own)
+        clips = [replace(clip, labels=count_ids(clip.labels, ids)) for clip in added]
+    error = call.top(_Misregistration)
+    return [_misregistered(clip, error) for clip in clips] if error.homography_error_m else clips
+
+
+def _misregistered(clip: Clip, error: _Misregistration) -> Clip:
+    from hockeymot.simulation.registration import misregistered
+
+    if clip.homographies is None:
+        raise InputError(f"homography_error_m needs homographies, and {clip.name} has none")
+    rng = np.random.default_rng(zlib.crc32(clip.name.encode()))
+    wrong = misregistered(clip, error.homography_error_m, error.homography_error_memory_s, rng)
+    return replace(clip, homographies=wrong)
+
+
+def data_fingerprint(clips: Iterable[Clip], with_pictures: bool) -> str:
+    return fingerprint(*(clip.fingerprint(with_pictures) for clip in clips))
 
 
 def with_detections(call: Call, clips: list[Clip]) -> list[Clip]:

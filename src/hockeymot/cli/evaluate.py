@@ -1,20 +1,24 @@
 """`hockeymot eval`."""
 
+import json
 import logging
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from hockeymot.cli.config import Call
-from hockeymot.cli.datasets import load_clips, with_detections
-from hockeymot.cli.outputs import claim_outputs
+from hockeymot.cli.datasets import data_fingerprint, load_clips, with_detections
+from hockeymot.cli.outputs import NO_BEARING, claim_outputs
+from hockeymot.cli.record import versions
 from hockeymot.cli.tracking import as_tracked, backdrop, log_setups, read_request
 from hockeymot.clip import BoxTable, Clip
 from hockeymot.cues import require_pictures
 from hockeymot.data.identities import Ids
 from hockeymot.errors import InputError
 from hockeymot.evaluation.metrics import Scorer, evaluate
-from hockeymot.evaluation.report import format_table, write_metrics
+from hockeymot.evaluation.report import format_table, read_metrics, write_metrics
+from hockeymot.io.files import fingerprint
 from hockeymot.io.mot import FileFormat, MotReader, as_written, write_mot
 from hockeymot.pipeline import Plan, plan
 
@@ -29,7 +33,8 @@ class _Scoring:
     render: bool
 
 
-def run(call: Call) -> None:
+def run(call: Call, unless_finished: bool = False) -> None:
+    """A sweep passes over a run whose scores are there from the same settings, data and code."""
     scoring, request = call.top(_Scoring), read_request(call)
     clips = load_clips(call, "test")
     names, videos = ["metrics.json"], [f"{clip.name}.mp4" for clip in clips]
@@ -43,7 +48,9 @@ def run(call: Call) -> None:
         if not scoring.results.is_dir():
             raise InputError(f"results={scoring.results}: no such folder")
         results = {clip: _read_results(call, clip, scoring.results) for clip in clips}
-        out = claim_outputs(call, names, companions=videos)
+        files = [scoring.results / f"{clip.name}.txt" for clip in clips]
+        data = {"test": data_fingerprint(clips, False), "results": fingerprint(*files)}
+        out = claim_outputs(call, names, companions=videos, data=data)
         conditions, subject = {"results": str(scoring.results)}, f"results={scoring.results}"
     else:
         if "model" in call.settings and not request.checkpoint:
@@ -51,7 +58,12 @@ def run(call: Call) -> None:
         plans = [plan(clip, request) for clip in with_detections(call, clips)]
         folder = call.settings["data"].get("detections")
         reads = [Path(folder, f"{clip.name}.txt") for clip in clips if folder]
-        out = claim_outputs(call, names + [f"{clip.name}.txt" for clip in clips], reads, videos)
+        data = _data(plans)
+        names += [f"{clip.name}.txt" for clip in clips]
+        out = claim_outputs(call, names, reads, videos, data)
+        if unless_finished and _is_finished(out, _run_key(call, data)):
+            log.info("%s is finished.", out)
+            return
         log_setups([p.setup for p in plans])
         results = {p.clip: _track(p, out / f"{p.clip.name}.txt") for p in plans}
         conditions = _conditions(plans)
@@ -60,9 +72,7 @@ def run(call: Call) -> None:
 
     evaluation = evaluate(results, scoring.scorer)
     simulated = any(clip.simulated for clip in clips)
-    write_metrics(
-        out / "metrics.json", evaluation, {"ids": scoring.ids, "simulated": simulated} | conditions
-    )
+    conditions |= {"ids": scoring.ids, "simulated": simulated, "run": _run_key(call, data)}
     counted = "each stay in view" if scoring.ids == "stay" else "each person"
     print(
         f"{subject}{', simulated data' * simulated}; one id for {counted}; scorer={scoring.scorer}"
@@ -74,7 +84,29 @@ def run(call: Call) -> None:
         from hockeymot.drawing.overlay import write_annotated
 
         write_annotated(out / f"{clip.name}.mp4", backdrop(clip), as_tracked(clip, tracks))
+    write_metrics(out / "metrics.json", evaluation, conditions)  # last: it marks a finished run
     log.info("Written to %s", out)
+
+
+def _data(plans: list[Plan]) -> dict[str, str]:
+    looks = any("appearance" in p.setup.cues for p in plans)
+    files = sorted({p.setup.weights.path for p in plans if p.setup.weights})
+    encoder = plans[0].setup.request.encoder().identity if looks else ""
+    return {
+        "test": data_fingerprint((p.clip for p in plans), looks),
+        "weights": fingerprint(*files, encoder),
+    }
+
+
+def _run_key(call: Call, data: dict[str, str]) -> str:
+    settings = {k: v for k, v in call.settings.items() if k not in NO_BEARING or k == "render"}
+    return fingerprint(json.dumps([settings, data, versions()], sort_keys=True))
+
+
+def _is_finished(out: Path, key: str) -> bool:
+    with suppress(FileNotFoundError, InputError):
+        return read_metrics(out / "metrics.json")[1].get("run") == key
+    return False
 
 
 def _read_results(call: Call, clip: Clip, folder: Path) -> BoxTable:

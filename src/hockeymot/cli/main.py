@@ -1,10 +1,10 @@
 """The entry point."""
 
-import logging
 import sys
-import warnings
 from importlib import import_module
 
+from hockeymot.cli.console import log_to_stderr
+from hockeymot.cli.words import read_words
 from hockeymot.errors import InputError
 
 # command: (module, arguments, what it does)
@@ -14,6 +14,9 @@ COMMANDS = {
     "register": ("register", "INPUT... out=DIR", "find where on the rink each frame looks"),
     "train": ("train", "", "train a tracker, the encoder, the detector or the rink network"),
     "eval": ("evaluate", "", "score a tracker, or result files, against labels"),
+    "collect": ("collect", "RUN... out=DIR", "compare scored runs in a table and a plot"),
+    "tune": ("tune", "", "search a tracker's settings on the validation clips"),
+    "rerun": ("rerun", "RUN out=DIR", "make a run again from its record"),
     "landmarks": ("landmarks", "INPUT out=DIR", "write a page for clicking rink landmarks"),
     "simulate": ("simulate", "out=DIR", "write simulated clips as MOTChallenge sequences"),
     "download": ("download", "out=DIR", "fetch the labels of the MHPTD dataset"),
@@ -22,7 +25,7 @@ COMMANDS = {
 
 def main(arguments: list[str] | None = None) -> int:
     command, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
-    _log_to_stderr()
+    log_to_stderr()
     try:
         _run(command, rest)
     except BrokenPipeError:  # as under `| head`
@@ -42,6 +45,7 @@ def _run(command: str, arguments: list[str]) -> None:
         for name, (_, usage, purpose) in COMMANDS.items():
             print(f"  hockeymot {f'{name} {usage}':28}{purpose}")
         print("\nSettings are given as name=value; `hockeymot COMMAND --help` lists them.")
+        print("After `train -m` or `eval -m`, name=1,2,3 runs each value and compares them.")
         return
     if command == "--version":
         from importlib.metadata import version
@@ -54,16 +58,17 @@ def _run(command: str, arguments: list[str]) -> None:
     from hockeymot.cli.config import compose_call, settings_help
 
     module, usage, purpose = COMMANDS[command]
-    call = compose_call(command, [word for word in arguments if word not in ("-h", "--help")])
+    words = read_words(command, [word for word in arguments if word not in ("-h", "--help")])
     if {"-h", "--help"} & set(arguments):
-        print(f"hockeymot {command} {usage} [name=value ...]: {purpose}\n\n{settings_help(call)}")
-    else:
-        import_module(f"hockeymot.cli.{module}").run(call)
+        print(f"hockeymot {command} {usage} [name=value ...]: {purpose}\n")
+        print(settings_help(command, words))
+        return
+    if command in ("train", "eval") and (words.sweep or "experiment" in words.overrides):
+        from hockeymot.cli.sweep_points import Design, read_design
 
-
-def _log_to_stderr() -> None:
-    log = logging.getLogger("hockeymot")
-    log.handlers, log.propagate = [logging.StreamHandler()], False
-    log.setLevel(logging.INFO)
-    # PyG calls torch.jit.script when imported; users can do nothing about that.
-    warnings.filterwarnings("ignore", r"`torch\.jit\.script` is deprecated")
+        if (design := read_design(command, words)) or words.sweep:
+            import_module("hockeymot.cli.sweep").run(command, words, design or Design())
+            return
+    # A rerun's settings are its record's, so it takes the bare words.
+    call = words if command == "rerun" else compose_call(command, words)
+    import_module(f"hockeymot.cli.{module}").run(call)

@@ -8,14 +8,19 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Literal
 
-from msgspec import Meta
 from tqdm import tqdm
 
-from hockeymot.checkpoints import BEST, CUES, LAST
+from hockeymot.checkpoints import BEST, CUES, LAST, load_checkpoint
 from hockeymot.cli.config import Call
-from hockeymot.cli.datasets import load_clips, load_split, validation_clips, with_detections
+from hockeymot.cli.datasets import (
+    data_fingerprint,
+    has_labelled_split,
+    load_clips,
+    validation_clips,
+    with_detections,
+)
 from hockeymot.cli.outputs import claim_outputs
 from hockeymot.cli.tracking import describe_input, read_request
 from hockeymot.clip import Clip
@@ -23,7 +28,8 @@ from hockeymot.cues import box_source, choose_cues, observe
 from hockeymot.errors import InputError
 from hockeymot.pipeline import Request
 from hockeymot.runtime import resolve_device
-from hockeymot.trackers.loading import find_weights
+from hockeymot.settings import Seed
+from hockeymot.trackers.loading import LEARNED, find_weights
 from hockeymot.training.schedule import Schedule
 
 if TYPE_CHECKING:
@@ -41,6 +47,8 @@ _FOR_EVAL = (
     "cues",
     "detections",
     "ids",
+    "homography_error_m",
+    "homography_error_memory_s",
     "fps",
     "image_size",
 )
@@ -49,70 +57,85 @@ _FOR_EVAL = (
 @dataclass(frozen=True)
 class _Run:
     target: Literal["tracker", "encoder"]
-    seed: Annotated[int, Meta(ge=0, le=2**62)]
+    seed: Seed
     online_checkpoint: Path | None
 
 
 def run(call: Call) -> None:
+    if not (trained := fit(call)):
+        return
+    given = {k: v for k, v in call.overrides.items() if k.split(".")[0] in _FOR_EVAL}
+    given.pop("data.split", None)
+    data = call.settings["data"]
+    if not has_labelled_split(call, "test"):
+        splits = (data["val_split"], data["split"], "train")
+        if split := next((name for name in splits if has_labelled_split(call, name)), None):
+            given["data.split"] = split
+    if "checkpoint" not in trained:
+        given["tracker"] = "online"
+    words = [f"{name}={text}" for name, text in (given | trained).items()]
+    print(f"To evaluate it:\n{shlex.join(['hockeymot', 'eval', *call.flags(), *words])}")
+
+
+def fit(call: Call) -> dict[str, str]:
+    """Train, and return the setting by which `eval` takes the result, if it is one for `eval`."""
     if (target := call.settings["target"]) in ("detector", "rink"):
         import_module(f"hockeymot.cli.train_{target}").run(call)
-        return
+        return {}
     settings, request = call.top(_Run), read_request(call)
-    if settings.target == "tracker" and request.tracker == "deep_eiou":
-        raise InputError("tracker=deep_eiou has nothing to train; score it with `hockeymot eval`")
+    if settings.target == "tracker" and request.tracker not in LEARNED:
+        raise InputError(
+            f"tracker={request.tracker} has nothing to train; score it with `hockeymot eval`"
+        )
     train, val = load_clips(call, "train"), validation_clips(call)
     if not any(clip.labels for clip in train):
         raise InputError("the training clips have no labelled boxes")
     train, val = with_detections(call, train), with_detections(call, val)
-    fit = _fit_encoder if settings.target == "encoder" else _fit_tracker
-    result = fit(call, settings, request, train, val)
-
-    words = [f"{k}={v}" for k, v in call.overrides.items() if k.split(".")[0] in _FOR_EVAL]
-    words = [word for word in words if not word.startswith("data.split=")]
-    if not _has_split(call, "test"):
-        split = call.settings["data"]["val_split"] if val else call.settings["data"]["split"]
-        words += [f"data.split={split or 'train'}"] * bool(split or _has_split(call, "train"))
-    print(f"To evaluate it:\n{shlex.join(['hockeymot', 'eval', *words, *result])}")
+    work = _fit_encoder if settings.target == "encoder" else _fit_tracker
+    return work(call, settings, request, train, val)
 
 
-def _has_split(call: Call, split: str) -> bool:
-    try:
-        return call.settings["data"]["name"] == "sim" or bool(load_split(call, split))
-    except InputError:
-        return False
+def _data(train: list[Clip], val: list[Clip], with_pictures: bool) -> dict[str, str]:
+    splits = {"train": train, "val": val}
+    return {name: data_fingerprint(clips, with_pictures) for name, clips in splits.items()}
 
 
 def _fit_encoder(
     call: Call, run: _Run, request: Request, train: list[Clip], val: list[Clip]
-) -> list[str]:
+) -> dict[str, str]:
     from hockeymot.training.encoder_recipe import EncoderRecipe
 
     recipe = call.group(EncoderRecipe, "encoder_training")
     from hockeymot.training.encoder import BEST_FILE, STATE_FILE, train_encoder
 
-    out = claim_outputs(call, [BEST_FILE, STATE_FILE])
+    out = claim_outputs(call, [BEST_FILE, STATE_FILE], data=_data(train, val, True))
     best = train_encoder(train, val, recipe, out, request.device, run.seed, resume=True)
-    return ["tracker=online", f"appearance.weights={best}"]
+    return {"appearance.weights": str(best)}
 
 
 def _fit_tracker(
     call: Call, run: _Run, request: Request, train: list[Clip], val: list[Clip]
-) -> list[str]:
+) -> dict[str, str]:
     schedule = call.group(Schedule, "train")
     prepare = _paper_task if request.tracker == "paper" else _rollout_task
     make_task = prepare(call, run, request, train, val)
-    out = claim_outputs(call, [BEST, LAST])
+    looks = request.tracker == "paper" and (request.cues is None or "appearance" in request.cues)
+    out = claim_outputs(call, [BEST, LAST], data=_data(train, val, looks))
+    done = load_checkpoint(out / LAST).progress["epochs"] if (out / LAST).exists() else 0
+    if done >= schedule.epochs and (out / BEST).exists():
+        log.info("%s has had its %d epochs.", out, done)
+        return {"checkpoint": str(out / BEST)}
 
     import torch
 
-    from hockeymot.training.loop import fit
+    from hockeymot.training import loop
 
     device = resolve_device(request.device)
     log.info(
         "Training on %s into %s; run the same command with out=%s to resume.", device, out, out
     )
     torch.manual_seed(run.seed)
-    return [f"checkpoint={fit(make_task(), schedule, out, device, run.seed)}"]
+    return {"checkpoint": str(loop.fit(make_task(), schedule, out, device, run.seed))}
 
 
 def _paper_task(
@@ -128,13 +151,14 @@ def _paper_task(
     if not model.positions:
         cues = tuple(cue for cue in cues if cue != "rink")
         switched_off.pop("rink", None)
-        if not cues:
+        if not cues and not model.edge_features:
             raise InputError("model.positions=false leaves nothing to go by without appearance")
     for source in sorted(sources):
         log.info("Training on %s.", describe_input("paper", source, cues, switched_off))
     encoder = request.encoder() if "appearance" in cues else None
     units: PositionUnits = "metres" if "rink" in cues else "picture_heights"
     features = PairFeatures(model, encoder is not None, units if model.positions else "none")
+    log.info("A node has %d input(s), and an edge %d.", features.node_size, features.edge_size)
 
     def make() -> Task:
         from hockeymot.training.paper import PaperTask

@@ -1,6 +1,6 @@
 """Any dataset in MOTChallenge's layout: VIP-HTD, SportsMOT, a user's own clips."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hockeymot.clip import Clip
@@ -16,9 +16,34 @@ class MissingSplit(InputError):
     """The dataset has no split of this name."""
 
 
+@dataclass(frozen=True)
+class MotLayout:
+    """`held_out` names the training clips that are the test split instead."""
+
+    root: Path
+    ids: Ids
+    held_out: tuple[str, ...] = ()
+
+    def folders(self, split: str | None) -> list[Path]:
+        """Those of a split, or with no split those directly in `root`."""
+        if self.held_out and split in ("train", "test"):
+            every = self.training_folders()
+            if unknown := sorted(set(self.held_out) - {folder.name for folder in every}):
+                raise InputError(f"data.held_out: {self.root} has no training clip {unknown[0]!r}")
+            return [
+                folder for folder in every if (folder.name in self.held_out) == (split == "test")
+            ]
+        return sequences_in(_split_folder(self.root, split, self.ids) if split else self.root)
+
+    def training_folders(self) -> list[Path]:
+        return sequences_in(self.root) or sequences_in(_split_folder(self.root, "train", self.ids))
+
+
 def load_mot(root: Path, split: str | None, ids: Ids, options: ReadOptions) -> list[Clip]:
-    """The labelled clips of a split, or with no split those directly in `root`."""
-    folders = sequences_in(root if split is None else _split_folder(root, split, ids))
+    return read_labelled(MotLayout(root, ids).folders(split), ids, options)
+
+
+def read_labelled(folders: list[Path], ids: Ids, options: ReadOptions) -> list[Clip]:
     clips = []
     for folder in folders:
         clip = read_sequence(folder, options)

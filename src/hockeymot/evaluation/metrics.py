@@ -16,17 +16,7 @@ MATCH_IOU = 0.5
 METRICS = ("IDF1", "IDsw", "MOTA", "HOTA", "FP", "FN")
 
 
-@dataclass(frozen=True)
-class Evaluation:
-    """Scores in percent, and counts. `overall` pools the boxes; the paper uses `clip_mean`."""
-
-    scorer: Scorer
-    sequences: dict[str, Scores]
-    overall: Scores
-    clip_mean: Scores
-
-
-class _Counts(NamedTuple):
+class Counts(NamedTuple):
     """What IDF1 and MOTA are made of. They add up over clips."""
 
     labelled: int
@@ -35,6 +25,17 @@ class _Counts(NamedTuple):
     switches: int
     false: int
     missed: int
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Scores in percent, and counts. `overall` pools the boxes; the paper uses `clip_mean`."""
+
+    scorer: Scorer
+    sequences: dict[str, Scores]
+    overall: Scores
+    clip_mean: Scores
+    counts: dict[str, Counts]
 
 
 def evaluate(results: Mapping[Clip, BoxTable], scorer: Scorer, hota: bool = True) -> Evaluation:
@@ -49,13 +50,13 @@ def evaluate(results: Mapping[Clip, BoxTable], scorer: Scorer, hota: bool = True
         if hota:
             hotas[clip.name] = HOTA().eval_sequence(overlaps)
     sequences = {name: _scores(counts[name], hotas.get(name)) for name in counts}
-    pooled = _Counts(*map(sum, zip(*counts.values(), strict=True)))
+    pooled = Counts(*map(sum, zip(*counts.values(), strict=True)))
     overall = _scores(pooled, HOTA().combine_sequences(hotas) if hota else None)
     mean = {name: float(np.mean([row[name] for row in sequences.values()])) for name in overall}
-    return Evaluation(scorer, sequences, overall, mean)
+    return Evaluation(scorer, sequences, overall, mean, counts)
 
 
-def _scores(counts: _Counts, hota: dict[str, np.ndarray] | None) -> Scores:
+def _scores(counts: Counts, hota: dict[str, np.ndarray] | None) -> Scores:
     errors = counts.missed + counts.false + counts.switches
     scores = {
         "IDF1": 200 * counts.identified / max(counts.labelled + counts.reported, 1),  # equation 16
@@ -110,17 +111,17 @@ def _without_distractors(clip: Clip, tracks: BoxTable) -> BoxTable:
     return tracks[keep]
 
 
-def _count_with_trackeval(data: dict[str, Any]) -> _Counts:
+def _count_with_trackeval(data: dict[str, Any]) -> Counts:
     from trackeval.metrics import CLEAR, Identity
 
     quiet = {"PRINT_CONFIG": False, "THRESHOLD": MATCH_IOU}
     clear = CLEAR(quiet).eval_sequence(data)
     identified = Identity(quiet).eval_sequence(data)["IDTP"]
     found = (identified, clear["IDSW"], clear["CLR_FP"], clear["CLR_FN"])
-    return _Counts(data["num_gt_dets"], data["num_tracker_dets"], *map(int, found))
+    return Counts(data["num_gt_dets"], data["num_tracker_dets"], *map(int, found))
 
 
-def _count_with_motmetrics(data: dict[str, Any]) -> _Counts:
+def _count_with_motmetrics(data: dict[str, Any]) -> Counts:
     import motmetrics
 
     accumulator = motmetrics.MOTAccumulator(auto_id=True)
@@ -130,4 +131,4 @@ def _count_with_motmetrics(data: dict[str, Any]) -> _Counts:
         accumulator.update(true_ids, found_ids, np.where(overlap < MATCH_IOU, np.nan, 1 - overlap))
     names = ["idtp", "num_switches", "num_false_positives", "num_misses"]
     found = motmetrics.metrics.create().compute(accumulator, metrics=names, return_dataframe=False)
-    return _Counts(data["num_gt_dets"], data["num_tracker_dets"], *(int(found[n]) for n in names))
+    return Counts(data["num_gt_dets"], data["num_tracker_dets"], *(int(found[n]) for n in names))

@@ -1,7 +1,8 @@
 """The paper's graph: every detection of one frame joined to every detection of the next."""
 
-from dataclasses import dataclass
-from typing import Annotated, Literal, NamedTuple
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 from msgspec import Meta
@@ -10,6 +11,7 @@ from hockeymot.boxes import footpoints
 from hockeymot.compiled import compiled, inner
 from hockeymot.detections import Detections
 from hockeymot.errors import InputError
+from hockeymot.graph.edge_features import EdgeFeature, find_edge_feature
 from hockeymot.settings import Positive, Width
 
 EMBEDDING_SIZE = 512
@@ -32,6 +34,9 @@ class PaperModel:
     picture_height_m: Positive
     position_unit_m: Positive
     distance_unit_m: Positive
+    edge_features: tuple[str, ...] = ()
+    network: str = "paper"
+    options: dict[str, Any] = field(default_factory=dict)
 
 
 class PairGraphs(NamedTuple):
@@ -42,7 +47,7 @@ class PairGraphs(NamedTuple):
     """
 
     nodes: np.ndarray  # (N, 515), or 3 without appearance
-    edges: np.ndarray  # (E, 4), or 2 without appearance
+    edges: np.ndarray  # (E, 4), or 2 without appearance; any `edge_features` in the middle
     edge_index: np.ndarray  # (2, E) source and target
     rows: np.ndarray  # (N,) the detection behind each node
 
@@ -61,13 +66,19 @@ class PairFeatures:
     appearance: bool
     units: PositionUnits
 
+    @cached_property
+    def _added(self) -> dict[str, EdgeFeature]:
+        return {name: find_edge_feature(name) for name in self.model.edge_features}
+
     @property
     def node_size(self) -> int:
-        return EMBEDDING_SIZE * self.appearance + 3 * (self.units != "none")
+        """With neither appearance nor a position, a node is the constant 1."""
+        return max(EMBEDDING_SIZE * self.appearance + 3 * (self.units != "none"), 1)
 
     @property
     def edge_size(self) -> int:
-        return 2 * self.appearance + 2 * (self.units != "none")
+        added = sum(feature.size for feature in self._added.values())
+        return 2 * self.appearance + added + 2 * (self.units != "none")
 
     def nodes(self, detections: Detections, image_size: tuple[int, int]) -> np.ndarray:
         """(N, node_size): the appearance vector and the homogeneous footpoint (equation 6)."""
@@ -90,8 +101,13 @@ class PairFeatures:
             raise InputError("these weights need rink positions in every frame")
         return detections.rink_xy
 
-    def graphs(self, nodes: np.ndarray, spans: np.ndarray) -> PairGraphs:
-        """`spans` is (pairs, 3) rows of `nodes`: where each frame starts, and the end."""
+    def graphs(
+        self, nodes: np.ndarray, spans: np.ndarray, boxes: Detections | None = None
+    ) -> PairGraphs:
+        """`spans` is (pairs, 3) rows of `nodes`: where each frame starts, and the end.
+
+        `model.edge_features` need the `boxes` that the nodes were made from.
+        """
         rows, edges, edge_index = _join_frames(
             nodes,
             spans,
@@ -100,7 +116,19 @@ class PairFeatures:
             self.model.appearance_distance == "l1",
             self.model.position_unit_m / self.model.distance_unit_m,
         )
+        if self._added and (half := len(edges) // 2):
+            assert boxes is not None
+            added = self._added_features(*(boxes[end] for end in rows[edge_index[:, :half]]))
+            edges[:, 2 * self.appearance :][:, : added.shape[1]] = np.tile(added, (2, 1))
         return PairGraphs(nodes[rows], edges, edge_index, rows)
+
+    def _added_features(self, earlier: Detections, later: Detections) -> np.ndarray:
+        columns = []
+        for name, feature in self._added.items():
+            columns.append(feature.compute(earlier, later))
+            if (shape := np.shape(columns[-1])) != (wanted := (len(earlier), feature.size)):
+                raise InputError(f"the edge feature {name} gave the shape {shape}, not {wanted}")
+        return np.hstack(columns)
 
 
 @compiled
@@ -120,7 +148,7 @@ def _join_frames(
                     edges[edge, 0], edges[edge, 1] = _compare(
                         nodes[i, :looks], nodes[j, :looks], l1
                     )
-                if nodes.shape[1] > looks:  # equation 4
+                if nodes.shape[1] == looks + 3:  # equation 4
                     across, along = nodes[i, -3] - nodes[j, -3], nodes[i, -2] - nodes[j, -2]
                     edges[edge, -2] = scale * (abs(across) + abs(along))
                     edges[edge, -1] = scale * np.hypot(across, along)

@@ -18,6 +18,7 @@ class PictureFolder:
     def __init__(self, folder: Path, image_size: tuple[int, int] | None = None) -> None:
         self.folder = folder
         self._image_size = image_size
+        self._fingerprint: str | None = None
         numbered: dict[int, Path] = {}
         for path in sorted(folder.iterdir()) if folder.is_dir() else []:
             number = re.search(r"\d+$", path.stem)
@@ -45,7 +46,9 @@ class PictureFolder:
         return (self._picture(self.files[frame]) for frame in frames)
 
     def fingerprint(self) -> str:
-        return fingerprint(np.array(list(self.files)), *self.files.values())
+        if self._fingerprint is None:
+            self._fingerprint = fingerprint(np.array(list(self.files)), *self.files.values())
+        return self._fingerprint
 
     def _picture(self, path: Path) -> np.ndarray:
         picture = read_picture(path)

@@ -6,16 +6,15 @@ from pathlib import Path
 import numpy as np
 
 from hockeymot.io.files import whole_file
+from hockeymot.io.spreadsheets import as_cell
 from hockeymot.io.track_table import role_words, team_words
 from hockeymot.summary import summarise
 from hockeymot.tracked import Tracked
 
-_FORMULA_STARTS = ("=", "+", "-", "@")
-
 
 def write_summary(path: Path, tracked: Tracked) -> None:
     summary = summarise(tracked)
-    names = [_as_text(tracked.names.get(track_id, "")) for track_id in summary.track_ids.tolist()]
+    names = [as_cell(tracked.names.get(track_id, "")) for track_id in summary.track_ids.tolist()]
     columns = {
         "track_id": summary.track_ids.tolist(),
         "name": names,
@@ -42,10 +41,3 @@ def write_summary(path: Path, tracked: Tracked) -> None:
 
 def _decimals(values: np.ndarray, places: int) -> list[str]:
     return [f"{value:.{places}f}".replace("nan", "") for value in values.tolist()]
-
-
-def _as_text(name: str) -> str:
-    """The name, marked wherever a spreadsheet could take it for a formula."""
-    # One that is set to semicolons starts a new cell at each.
-    cells = " ".join(name.split()).split(";")
-    return ";".join("'" * cell.lstrip(' "').startswith(_FORMULA_STARTS) + cell for cell in cells)

@@ -3,10 +3,11 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from hockeymot.checkpoints import Cue
 from hockeymot.detections import Detections
 from hockeymot.errors import InputError
 from hockeymot.limits import MOST_BOXES_A_FRAME
@@ -44,6 +45,11 @@ class DoubtfulLink(NamedTuple):
 
 
 class Tracker(ABC):
+    """One without weights has a `Settings` dataclass, and takes `(settings, image_size, cues)`."""
+
+    cues: ClassVar[tuple[Cue, ...]] = ()
+    """Those that a tracker without weights can use."""
+
     doubtful_links: Sequence[DoubtfulLink] = ()
     """Those that `offline` has found so far in the stream that it is tracking."""
 

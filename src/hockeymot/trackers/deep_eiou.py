@@ -1,11 +1,13 @@
 """Deep-EIoU (Huang et al. 2024): expanded overlap and appearance, with no motion model."""
 
+from collections.abc import Collection
 from dataclasses import asdict, astuple, dataclass
 from typing import Annotated
 
 import numpy as np
 from msgspec import Meta
 
+from hockeymot.checkpoints import Cue
 from hockeymot.compiled import compiled, inner, overlap
 from hockeymot.detections import Detections
 from hockeymot.errors import InputError
@@ -43,10 +45,15 @@ _NO_FEATURES = np.empty((0, 0), np.float32)
 
 
 class DeepEiouTracker(CausalTracker):
-    def __init__(self, settings: DeepEiouSettings, use_appearance: bool = True) -> None:
+    Settings = DeepEiouSettings
+    cues = ("appearance",)
+
+    def __init__(
+        self, settings: DeepEiouSettings, image_size: tuple[int, int], cues: Collection[Cue]
+    ) -> None:
         # One record, since Numba takes it in a fraction of the time of sixteen arguments.
         self._settings = np.array([astuple(settings)], [(name, "f8") for name in asdict(settings)])
-        self._use_appearance = use_appearance
+        self._use_appearance = "appearance" in cues
         self._longest_step_s = max(settings.keep_lost_s, 1.0)  # no track outlives a longer pause
         self._next_id = 1
         self.reset()

@@ -7,16 +7,27 @@ from typing import Any, Literal, overload
 
 from hockeymot.checkpoints import CUES, Checkpoint, Cue, load_checkpoint
 from hockeymot.errors import InputError
+from hockeymot.extensions import find_part
 from hockeymot.io.weights import SHIPPED
 from hockeymot.runtime import Device, resolve_device
 from hockeymot.settings import Side, parse
 from hockeymot.trackers.base import CausalTracker, Tracker
 
-TRACKER_CUES: dict[str, tuple[Cue, ...]] = {
+# The trackers that have weights, and the cues that each can use.
+LEARNED: dict[str, tuple[Cue, ...]] = {
     "paper": ("appearance", "rink"),
-    "deep_eiou": ("appearance",),
     "online": CUES,
     "offline": CUES,
+}
+_CLASSES = {
+    "paper": "hockeymot.trackers.paper:PaperTracker",
+    "online": "hockeymot.trackers.online.tracker:OnlineTracker",
+    "offline": "hockeymot.trackers.offline.tracker:OfflineTracker",
+    "deep_eiou": "hockeymot.trackers.deep_eiou:DeepEiouTracker",
+    "deep_sort": "hockeymot.trackers.deep_sort:DeepSort",
+    "sort": "hockeymot.trackers.peers:Sort",
+    "bytetrack": "hockeymot.trackers.peers:ByteTrack",
+    "botsort": "hockeymot.trackers.peers:BotSort",
 }
 _PAPER_WEIGHTS = {
     (): "paper_boxes",
@@ -52,7 +63,7 @@ def load_tracker(
     """A new tracker, with ids of its own.
 
     Args:
-        name: "online", "offline", "paper" or "deep_eiou".
+        name: "online", "offline", "paper", "deep_eiou", a baseline, or one that a package adds.
         image_size: (width, height) of the pictures that the boxes are in.
         checkpoint: weights that `hockeymot train` wrote, in place of the shipped ones.
         cues: which of "appearance", "camera" and "rink" to use. By default, whichever a frame
@@ -73,16 +84,23 @@ def load_tracker(
     )
 
 
+def _tracker_class(name: str) -> Any:
+    return find_part("trackers", name, _CLASSES)
+
+
+def tracker_cues(name: str) -> tuple[Cue, ...]:
+    """Those that the named tracker can use."""
+    return LEARNED.get(name) or _tracker_class(name).cues
+
+
 def find_weights(name: str, path: Path | None, cues: Collection[Cue]) -> Checkpoint | None:
-    if name not in TRACKER_CUES:
-        raise InputError(f"no tracker is called {name!r}; choose {', '.join(TRACKER_CUES)}")
-    if name == "deep_eiou":
+    if name not in LEARNED:
         if path:
-            raise InputError("tracker=deep_eiou has no weights, so it takes no checkpoint")
+            raise InputError(f"tracker={name} has no weights, so it takes no checkpoint")
         return None
     if path:
         return load_checkpoint(path, name)
-    usable = tuple(cue for cue in TRACKER_CUES[name] if cue in cues)
+    usable = tuple(cue for cue in LEARNED[name] if cue in cues)
     shipped = _PAPER_WEIGHTS.get(usable) if name == "paper" else name
     if shipped is None:
         raise InputError("no weights are shipped for tracker=paper with cues=[rink]; train some")
@@ -98,16 +116,7 @@ def require_cues(weights: Checkpoint, missing: Mapping[Cue, str]) -> None:
 
 def tracker_settings(name: str, values: Mapping[str, Any]) -> Any:
     """The checked settings of the named tracker."""
-    kind: type
-    if name == "paper":
-        from hockeymot.trackers.paper import PaperSettings as kind
-    elif name == "deep_eiou":
-        from hockeymot.trackers.deep_eiou import DeepEiouSettings as kind
-    elif name == "online":
-        from hockeymot.trackers.online.tracker import OnlineSettings as kind
-    else:
-        from hockeymot.trackers.offline.tracker import OfflineSettings as kind
-    return parse(kind, values, "tracker")
+    return parse(_tracker_class(name).Settings, values, "tracker")
 
 
 def make_tracker(
@@ -121,9 +130,7 @@ def make_tracker(
     if name == "paper" or device != "auto":  # looking for a GPU can take seconds
         device = resolve_device(device)
     if weights is None:
-        from hockeymot.trackers.deep_eiou import DeepEiouTracker
-
-        return DeepEiouTracker(settings, "appearance" in cues)
+        return _tracker_class(name)(settings, image_size, set(cues) & set(tracker_cues(name)))
     if name == "paper":
         from hockeymot.trackers.paper import PaperTracker
 

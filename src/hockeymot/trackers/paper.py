@@ -37,6 +37,8 @@ class PaperSettings:
 
 
 class PaperTracker(CausalTracker):
+    Settings = PaperSettings
+
     def __init__(
         self,
         network: Network,
@@ -70,6 +72,12 @@ class PaperTracker(CausalTracker):
             str(checkpoint.path),
         )
 
+        if features.model.network != "paper":  # a user's network need not be exportable
+            from hockeymot.graph.networks import as_it_stands, build_network
+
+            checkpoint.load_into(network := build_network(features))
+            return cls(as_it_stands(network.to(device), carry), features, settings, image_size)
+
         def build() -> Exportable:
             from hockeymot.graph.paper_network import LinkProbabilities, PaperNetwork
 
@@ -83,7 +91,7 @@ class PaperTracker(CausalTracker):
 
     def reset(self) -> None:
         super().reset()
-        self._nodes = np.empty((0, self._features.node_size), np.float32)
+        self._last = Detections([])  # the previous frame's confident boxes
         self._ids = np.empty(0, np.int64)
         self._learned: np.ndarray | None = None
 
@@ -111,13 +119,12 @@ class PaperTracker(CausalTracker):
             yield from self._link(waiting)
 
     def _link(self, frames: list[Detections]) -> list[Detections]:
-        nodes = self._features.nodes(Detections.concatenate(frames), self._image_size)
-        confident = [found.scores >= self._settings.min_score for found in frames]
-        nodes = np.concatenate([self._nodes, nodes[np.concatenate(confident)]])
-        kept = [mask.nonzero()[0] for mask in confident]
-        bounds = np.cumsum([0, len(self._nodes), *map(len, kept)])
-        gains = self._link_gains(nodes, np.column_stack([bounds[:-2], bounds[1:-1], bounds[2:]]))
-        self._nodes = nodes[bounds[-2] :]
+        boxes = Detections.concatenate([self._last, *frames])
+        boxes = boxes[boxes.scores >= self._settings.min_score]
+        kept = [(found.scores >= self._settings.min_score).nonzero()[0] for found in frames]
+        bounds = np.cumsum([0, len(self._last), *map(len, kept)])
+        gains = self._link_gains(boxes, np.column_stack([bounds[:-2], bounds[1:-1], bounds[2:]]))
+        self._last = boxes[bounds[-2] :]
 
         results, start = [], 0
         for found, rows in zip(frames, kept, strict=True):
@@ -127,11 +134,12 @@ class PaperTracker(CausalTracker):
             results.append(tracked(found, rows, track_ids=self._ids.copy()))
         return results
 
-    def _link_gains(self, nodes: np.ndarray, spans: np.ndarray) -> np.ndarray:
+    def _link_gains(self, boxes: Detections, spans: np.ndarray) -> np.ndarray:
         """Each link's probability, or 0 where it is pruned (equation 11)."""
-        graphs = self._features.graphs(nodes, spans)
+        nodes = self._features.nodes(boxes, self._image_size)
+        graphs = self._features.graphs(nodes, spans, boxes)
         # A footpoint off the rink plane has no position, and so no link.
-        unplaced = np.isnan(graphs.edges[: len(graphs.edges) // 2, -1])
+        unplaced = np.isnan(graphs.edges[: len(graphs.edges) // 2]).any(axis=1)
         if not len(unplaced):
             self._learned = None
             return np.empty(0)

@@ -10,12 +10,12 @@ import torch
 
 from hockeymot.checkpoints import Cue, Provenance
 from hockeymot.cues import Observed
+from hockeymot.detections import Detections
 from hockeymot.errors import InputError
 from hockeymot.evaluation.metrics import Scores
 from hockeymot.graph.frame_pairs import PairFeatures
 from hockeymot.graph.losses import focal_loss
-from hockeymot.graph.paper_network import LinkProbabilities, PaperNetwork
-from hockeymot.runtime import run_in_torch
+from hockeymot.graph.networks import as_it_stands, build_network
 from hockeymot.trackers.paper import PaperSettings, PaperTracker
 from hockeymot.training.loop import Batch, validation_scores
 from hockeymot.training.objectives import PaperObjective
@@ -27,7 +27,7 @@ class FramePairs:
 
     def __init__(self, clips: Sequence[Observed], features: PairFeatures, min_score: float) -> None:
         self._features = features
-        nodes, identities, spans, offset = [], [], [], 0
+        nodes, boxes, identities, spans, offset = [], [], [], [], 0
         for seen in clips:
             clip, table = seen.clip, seen.table
             assert clip.labels is not None and clip.labels.boxes.track_ids is not None
@@ -35,10 +35,12 @@ class FramePairs:
             ids = np.append(clip.labels.boxes.track_ids, -1)
             identities.append(ids[label_rows(table, clip.labels, clip.length)])
             nodes.append(features.nodes(table.boxes, clip.image_size))
+            boxes.append(table.boxes)
             bounds = table.bounds(clip.length) + offset
             spans.append(np.column_stack([bounds[:-2], bounds[1:-1], bounds[2:]]))
             offset += len(table)
         self.nodes, self.identities = np.concatenate(nodes), np.concatenate(identities)
+        self._boxes = Detections.concatenate(boxes) if features.model.edge_features else None
         every = np.concatenate(spans)
         self.spans = every[(np.diff(every) > 0).all(axis=1)]
 
@@ -47,7 +49,7 @@ class FramePairs:
 
     def __getitem__(self, pairs: np.ndarray) -> Batch:
         """The network's inputs for these pairs, and `linked`: (E,) equation 14."""
-        graphs = self._features.graphs(self.nodes, self.spans[pairs])
+        graphs = self._features.graphs(self.nodes, self.spans[pairs], self._boxes)
         source, target = self.identities[graphs.rows][graphs.edge_index]
         return graphs.network_inputs() | {"linked": (source == target) & (source >= 0)}
 
@@ -81,8 +83,7 @@ class PaperTask:
         self.pairs = FramePairs(train, features, settings.min_score)
         if not len(self.pairs):
             raise InputError("the training clips have no two consecutive frames with boxes")
-        self._paper = PaperNetwork(features)
-        self.network: torch.nn.Module = self._paper
+        self._features, self.network = features, build_network(features)
         used: dict[Cue, bool] = {
             "appearance": features.appearance,
             "rink": features.units == "metres",
@@ -112,6 +113,6 @@ class PaperTask:
         return focal_loss(logits, batch["linked"], alpha, gamma)
 
     def validate(self) -> Scores | None:
-        network = partial(run_in_torch, LinkProbabilities(self._paper).eval())
-        features, settings = self._paper.features, self._settings
+        features, settings = self._features, self._settings
+        network = as_it_stands(self.network, settings.carry_embeddings)
         return validation_scores(self._val, partial(PaperTracker, network, features, settings))

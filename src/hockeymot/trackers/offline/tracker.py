@@ -86,6 +86,8 @@ def judge_boxes(finisher: Network, features: np.ndarray) -> np.ndarray:
 class OfflineTracker(Tracker):
     """Works through overlapping windows, and answers for the middle of each."""
 
+    Settings = OfflineSettings
+
     def __init__(
         self,
         networks: OfflineNetworks,

@@ -58,6 +58,8 @@ def load_online_network(checkpoint: Checkpoint) -> Network:
 
 
 class OnlineTracker(CausalTracker):
+    Settings = OnlineSettings
+
     def __init__(
         self,
         network: Network,

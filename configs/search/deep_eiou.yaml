@@ -1,0 +1,6 @@
+high_score: [0.3, 0.8]
+new_track_score: [0.4, 0.9]
+high_expansion: [0.0, 1.2]
+high_cost_limit: [0.4, 0.95]
+appearance_limit: [0.05, 0.5]
+keep_lost_s: [0.1, 3.0]

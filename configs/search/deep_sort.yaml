@@ -1,0 +1,5 @@
+min_score: [0.1, 0.8]
+appearance_limit: [0.05, 0.6]
+least_iou: [0.05, 0.5]
+hits_to_confirm: [1, 4]
+keep_lost_s: [0.2, 3.0]

@@ -1,0 +1,80 @@
+"""`hockeymot tune`."""
+
+import csv
+import io
+import shlex
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Literal
+
+from hockeymot.cli.config import Call
+from hockeymot.cli.datasets import data_fingerprint, load_split, with_detections
+from hockeymot.cli.outputs import claim_outputs
+from hockeymot.cli.tracking import log_setups, read_request
+from hockeymot.data.mot import MissingSplit
+from hockeymot.errors import InputError
+from hockeymot.evaluation.metrics import Scorer, Scores, evaluate
+from hockeymot.io.files import fingerprint, write_text
+from hockeymot.pipeline import Plan, plan
+from hockeymot.settings import Count, Seed
+from hockeymot.study.search import search, search_space
+from hockeymot.trackers.loading import tracker_settings
+
+_JOURNAL, _TRIALS = "optuna.log", "trials.csv"
+_OWN = ("search", "trials", "metric", "seed", "out", "overwrite")
+
+
+@dataclass(frozen=True)
+class _Choices:
+    trials: Count
+    metric: Literal["IDF1", "IDsw", "HOTA", "MOTA"]
+    scorer: Scorer
+    seed: Seed
+
+
+def run(call: Call) -> None:
+    choices, request = call.top(_Choices), read_request(call)
+    usual, ranges = asdict(request.settings), call.settings["search"]
+    for name, given in ranges.items():
+        for value in given if isinstance(given, list) else ():
+            tracker_settings(request.tracker, usual | {name: value})
+    space = search_space(ranges, usual)
+    if call.settings["data"].get("split"):
+        raise InputError("tune scores the validation clips; name them with data.val_split=")
+    try:
+        clips = load_split(call, call.settings["data"].get("val_split") or "val")
+    except MissingSplit as error:
+        raise InputError(f"{error}. Tuning needs validation clips: data.val_split=NAME") from error
+    plans = [plan(clip, request) for clip in with_detections(call, clips)]
+    if not plans:
+        raise InputError("tuning needs validation clips")
+    data = {
+        "val": data_fingerprint(clips, any("appearance" in p.setup.cues for p in plans)),
+        "weights": fingerprint(*(p.setup.weights.path for p in plans if p.setup.weights)),
+    }
+    out = claim_outputs(call, [_JOURNAL, _TRIALS], data=data)
+    log_setups([p.setup for p in plans])
+
+    def score(values: dict[str, Any]) -> Scores:
+        tried = replace(request, settings=tracker_settings(request.tracker, usual | values))
+        results = {p.clip: Plan(p.clip, replace(p.setup, request=tried)).track()[0] for p in plans}
+        return evaluate(results, choices.scorer, hota=choices.metric == "HOTA").overall
+
+    trials = search(
+        score, space, usual, choices.metric, choices.trials, choices.seed, out / _JOURNAL
+    )
+    table = io.StringIO()
+    rows = [{"trial": trial.number + 1} | trial.params | trial.user_attrs for trial in trials]
+    writer = csv.DictWriter(table, list(rows[0]), lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(rows)
+    write_text(out / _TRIALS, table.getvalue())
+
+    best, first = trials[0], min(trials, key=lambda trial: trial.number)
+    kept = {k: v for k, v in call.overrides.items() if k.partition(".")[0] not in _OWN}
+    kept |= {f"tracker.{name}": value for name, value in best.params.items()}
+    print(
+        f"Validation {choices.metric}: {best.user_attrs[choices.metric]:.6g} at best, and "
+        f"{first.user_attrs[choices.metric]:.6g} as it was. Every trial is in {out / _TRIALS}\n"
+        f"To score the best on the test clips:\n"
+        + shlex.join(["hockeymot", "eval", *call.flags(), *(f"{k}={v}" for k, v in kept.items())])
+    )

@@ -1,0 +1,77 @@
+"""A comparison's IDF1 and switches as a picture, with the spread over seeds."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from hockeymot.io.files import whole_file
+from hockeymot.study.comparison import Comparison, Row
+
+_TITLES = {"IDF1": "IDF1 (%), higher is better", "IDsw": "ID switches, lower is better"}
+_NUMBER = re.compile(r"-?\d+(\.\d+)?(e-?\d+)?")
+_STYLE = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
+
+
+def write_plots(paths: Sequence[Path], comparison: Comparison) -> None:
+    """Curves along the numeric setting that takes most values; with none, a dot for each row."""
+    rows = [row for row in comparison.rows if row.clip is None]
+    numeric = {
+        name: len({row.cells[name] for row in rows})
+        for name in comparison.columns
+        if all(_NUMBER.fullmatch(row.cells[name]) for row in rows)
+    }
+    along = max(numeric, key=numeric.__getitem__, default=None)
+    with rc_context(_STYLE):  # type: ignore[arg-type]
+        height = 3.8 if along else min(1.4 + 0.28 * len(rows), 100)
+        figure = Figure((10, height), layout="constrained")
+        for axes, score in zip(figure.subplots(1, 2, sharey=not along), _TITLES, strict=True):
+            axes.set_title(_TITLES[score], loc="left")
+            axes.grid(alpha=0.25)
+            if along:
+                _curves(axes, rows, score, along)
+            else:
+                _dots(axes, rows, score)
+        handles, labels = figure.axes[0].get_legend_handles_labels()
+        if len(handles) > 1:
+            figure.legend(handles, labels, loc="outside upper left", ncols=2, frameon=False)
+        figure.supxlabel(comparison.note.partition(" Changes")[0], fontsize="small", color="0.4")
+        for path in paths:
+            with whole_file(path) as scratch:
+                figure.savefig(scratch, format=path.suffix[1:], dpi=130)
+
+
+def _label(row: Row, but: str = "") -> str:
+    named = (v if k == "row" else f"{k}={v}" for k, v in row.cells.items() if k != but and v)
+    return ", ".join(named)[-80:]
+
+
+def _spreads(rows: Sequence[Row], score: str) -> tuple[list[float], list[float]]:
+    spreads = [row.scores[score] for row in rows]
+    return [one.mean for one in spreads], [one.deviation or 0 for one in spreads]
+
+
+def _curves(axes: Axes, rows: Sequence[Row], score: str, along: str) -> None:
+    series = defaultdict(list)
+    for row in sorted(rows, key=lambda row: float(row.cells[along])):
+        series[_label(row, but=along)].append(row)
+    for label, points in series.items():
+        places = [float(row.cells[along]) for row in points]
+        axes.errorbar(places, *_spreads(points, score), marker="o", capsize=3, label=label)
+    axes.set_xlabel(along)
+    values = sorted({float(row.cells[along]) for row in rows})
+    if values[0] > 0 and values[-1] >= 100 * values[0]:
+        axes.set_xscale("log")
+    if axes.get_xscale() == "log" or len(values) <= 8:
+        axes.set_xticks(values, [f"{value:g}" for value in values])
+
+
+def _dots(axes: Axes, rows: Sequence[Row], score: str) -> None:
+    means, deviations = _spreads(rows, score)
+    axes.errorbar(means, range(len(rows)), xerr=deviations, fmt="o", capsize=3)
+    axes.set_yticks(range(len(rows)), list(map(_label, rows)))
+    axes.set_ylim(len(rows) - 0.5, -0.5)
