@@ -1,4 +1,5 @@
 import os
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -8,12 +9,13 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
-@pytest.fixture(scope="session", autouse=True)
-def private_cache(tmp_path_factory):
-    """Keep the tests out of the user's cache."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("HOCKEYMOT_CACHE", str(tmp_path_factory.mktemp("cache")))
-        yield
+def pytest_configure(config):
+    """Keep the tests out of the user's cache. What takes long to compile is kept between runs."""
+    private = tempfile.TemporaryDirectory()
+    config.add_cleanup(private.cleanup)
+    for kind in ("compiled", "networks"):
+        Path(private.name, kind).symlink_to(config.cache.mkdir(kind))
+    os.environ["HOCKEYMOT_CACHE"] = private.name
 
 
 @pytest.fixture(scope="session")
