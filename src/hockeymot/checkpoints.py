@@ -1,9 +1,9 @@
 """A tracker's weights, with what they were trained on and what they need."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 import numpy as np
@@ -15,6 +15,8 @@ from hockeymot.io.weights import read_weights, write_weights
 Cue = Literal["appearance", "camera", "rink"]
 CUES: tuple[Cue, ...] = ("appearance", "camera", "rink")
 BEST, LAST = "best.safetensors", "last.safetensors"  # in a training run's folder
+
+Module = TypeVar("Module")
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Provenance:
         position_units: what its position inputs are measured in.
     """
 
-    tracker: str
+    tracker: Annotated[str, msgspec.Meta(pattern=r"\A\w{1,40}\Z")]
     model: dict[str, Any]
     cues: tuple[Cue, ...]
     encoder: str | None
@@ -51,15 +53,28 @@ class Checkpoint:
     def fingerprint(self, prefix: str) -> str:
         return fingerprint(*(part for named in sorted(self.part(prefix).items()) for part in named))
 
+    def build(self, make: Callable[[], Module], prefix: str = "network.") -> Module:
+        """The network of `make` with these weights.
+
+        It is first made without memory, since a small file can describe a network of any size.
+        """
+        import torch
+
+        with torch.device("meta"):
+            self._check_fit(make(), prefix)
+        self.load_into(network := make(), prefix)
+        return network
+
     def load_into(self, module: Any, prefix: str = "network.") -> None:
         import torch
 
-        try:
-            module.load_state_dict({k: torch.tensor(v) for k, v in self.part(prefix).items()})
-        except RuntimeError as error:
-            raise InputError(
-                f"{self.path}: the weights do not fit the network they name"
-            ) from error
+        self._check_fit(module, prefix)
+        module.load_state_dict({k: torch.tensor(v) for k, v in self.part(prefix).items()})
+
+    def _check_fit(self, module: Any, prefix: str) -> None:
+        wanted = {name: tuple(tensor.shape) for name, tensor in module.state_dict().items()}
+        if wanted != {name: array.shape for name, array in self.part(prefix).items()}:
+            raise InputError(f"{self.path}: the weights do not fit the network they name")
 
 
 def save_checkpoint(

@@ -1,14 +1,20 @@
 """Numba, set up the same way for every per-frame loop."""
 
+import pickle
+import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import serialize
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
 from numba.extending import register_jitable
 
-from hockeymot.io.files import cache_folder, fingerprint
+from hockeymot.io.cache import read_program, write_program
+from hockeymot.io.files import fingerprint
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -18,12 +24,9 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "con
 
 def compiled(function: Function) -> Function:
     """For a function that Python calls: compile it on first use, and keep the result on disk."""
-    config: Any = numba.config
-    usual, config.CACHE_DIR = config.CACHE_DIR, str(_cache())
-    try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
-    finally:
-        config.CACHE_DIR = usual
+    dispatcher: Any = numba.njit(**_OPTIONS)(function)
+    dispatcher._cache = _KernelCache(function, _sources())
+    return cast(Function, dispatcher)
 
 
 def inner(function: Function) -> Function:
@@ -31,12 +34,37 @@ def inner(function: Function) -> Function:
     return cast(Function, register_jitable(**_OPTIONS)(function))
 
 
+class _KernelCache(NullCache):
+    """One checked file for each signature.
+
+    Numba's own cache numbers signatures in an index, so two processes can take the same number and
+    later run each other's code. It also trusts damaged files, and fails on a full disk.
+    """
+
+    def __init__(self, function: Callable[..., Any], sources: str) -> None:
+        self._identity = f"{function.__module__}.{function.__qualname__} {sources}"
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        target_context.refresh()
+        stored = read_program("compiled", self._key(sig, target_context))
+        return CompileResult._rebuild(target_context, *pickle.loads(stored)) if stored else None
+
+    def save_overload(self, sig: Any, cres: Any) -> None:
+        if not cres.library.has_dynamic_globals:  # addresses, which hold in this process only
+            key = self._key(sig, cres.target_context)
+            write_program("compiled", key, serialize.dumps(cres._reduce()))
+
+    def _key(self, signature: Any, context: Any) -> str:
+        processor = context.codegen().magic_tuple()
+        return fingerprint(self._identity, str([*map(str, signature), processor]))
+
+
 @cache
-def _cache() -> Path:
-    """Numba notices a change to a function's own file, but not to those that it calls into."""
+def _sources() -> str:
+    """All kernels count, since each is compiled together with those that it calls."""
     sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
     kernels = (source for source in sources if b"@inner" in source or b"@compiled" in source)
-    return cache_folder("compiled") / fingerprint(*kernels)
+    return fingerprint(sys.version, numba.__version__, *kernels)
 
 
 @inner

@@ -1,8 +1,8 @@
 """Shaded, textured bodies made of tapered capsules between joints, drawn into `sprites`."""
 
 import numpy as np
-from numba import njit
 
+from hockeymot.compiled import compiled, inner
 from hockeymot.simulation.body import Joint
 from hockeymot.simulation.kits import TEXELS, Garment
 
@@ -37,7 +37,7 @@ _CAPSULES = np.array(
 )
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@compiled
 def draw_figure(
     sprite: np.ndarray, joints: np.ndarray, radii: np.ndarray, outfit: np.ndarray, light: float
 ) -> None:
@@ -60,7 +60,7 @@ def draw_figure(
             _draw_capsule(sprite, nearest, ends, outfit[garment], to_texture, light)
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@inner
 def _draw_capsule(
     sprite: np.ndarray,
     nearest: np.ndarray,
@@ -116,7 +116,7 @@ def _draw_capsule(
             sprite[row, column, 3] = kept * sprite[row, column, 3] + cover
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@inner
 def _texture_map(
     joints: np.ndarray, radii: np.ndarray, garment: int, top: int, bottom: int
 ) -> np.ndarray:
@@ -141,17 +141,17 @@ def _texture_map(
     return to_texture
 
 
-@njit(inline="always")
+@inner
 def _dot(affine: np.ndarray, row: int, point: tuple[float, float, float]) -> float:
     x, y, z = point
     return affine[row, 0] * x + affine[row, 1] * y + affine[row, 2] * z + affine[row, 3]
 
 
-@njit(inline="always")
+@inner
 def _unit(value: float) -> float:
     return min(max(value, 0.0), 1.0)
 
 
-@njit(inline="always")
+@inner
 def _pixels(a: float, b: float, reach: float, size: int) -> range:
     return range(max(int(min(a, b) - reach), 0), min(int(max(a, b) + reach) + 1, size))

@@ -8,7 +8,8 @@ import math
 
 import cv2
 import numpy as np
-from numba import njit
+
+from hockeymot.compiled import compiled
 
 _LENS_SOFTNESS_PX = 1.5
 
@@ -34,13 +35,13 @@ def smeared(sprite: np.ndarray, sweep_px: np.ndarray) -> np.ndarray:
     return cv2.sepFilter2D(sprite, -1, across, down, borderType=cv2.BORDER_CONSTANT)
 
 
-@njit(cache=True)
+@compiled
 def _box_kernel(length_px: float) -> np.ndarray:
     reach = math.ceil(length_px / 2 - 0.5)
     return np.minimum(length_px / 2 + 0.5 - np.abs(np.arange(-reach, reach + 1)), 1) / length_px
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@compiled
 def lay_over(frame: np.ndarray, sprite: np.ndarray, left: int, top: int) -> None:
     for row in range(max(top, 0), min(top + sprite.shape[0], frame.shape[0])):
         for column in range(max(left, 0), min(left + sprite.shape[1], frame.shape[1])):
@@ -53,7 +54,7 @@ def lay_over(frame: np.ndarray, sprite: np.ndarray, left: int, top: int) -> None
                     frame[row, column, channel] = min(under + shown * change + 0.5, 255)
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@compiled
 def cast_shadow(frame: np.ndarray, x: float, y: float, pixels_per_m: float) -> None:
     """Many lamps leave only a faint pool under a body."""
     half_width, half_height = 0.65 * pixels_per_m, 0.24 * pixels_per_m
