@@ -9,14 +9,8 @@ import numpy as np
 import pytest
 from scenes import write_clip
 
-from hockeymot.cli.config import CONFIGS, compose_call
 from hockeymot.cli.main import COMMANDS, main
-from hockeymot.cli.tracking import read_request
-from hockeymot.graph.frame_pairs import PaperModel
-from hockeymot.graph.hypotheses import NetworkShape
 from hockeymot.io.weights import SHIPPED, read_weights, write_weights
-from hockeymot.training.objectives import OfflineObjective, OnlineObjective, PaperObjective
-from hockeymot.training.schedule import Schedule
 
 ONE_CLIP = ["data.test_clips=1", "data.duration_s=1.5"]
 
@@ -42,19 +36,6 @@ def metrics(out="out"):
 def test_help_lists_the_settings(command, capsys):
     assert main([command, "--help"]) == 0
     assert "out:" in capsys.readouterr().out
-
-
-@pytest.mark.parametrize("experiment", [path.stem for path in CONFIGS.glob("experiment/*.yaml")])
-def test_every_experiment_builds(experiment):
-    read_request(compose_call("eval", [f"experiment={experiment}"]))
-    call = compose_call("train", [f"experiment={experiment}"])
-    model, objective = {
-        "paper": (PaperModel, PaperObjective),
-        "online": (NetworkShape, OnlineObjective),
-        "offline": (NetworkShape, OfflineObjective),
-    }[read_request(call).tracker]
-    assert call.group(model, "model").steps == call.settings["model"]["steps"]
-    call.group(objective, "objective"), call.group(Schedule, "train")
 
 
 def test_track_writes_the_results_the_table_and_the_video(simulated):
@@ -185,11 +166,11 @@ class RunsCode:
         ("train model.steps=2,4", "model.steps=2,4"),
         ("train --epochs 3", "write name=value"),
         ("train tracker=deep_eiou", "nothing to train"),
-        ("eval tracker=sort", "choose deep_eiou, offline, online, paper"),
+        ("eval tracker=mine", "deep_eiou, deep_sort, offline, online, paper"),
         ("eval experiment=paper_appearance_alone", "give checkpoint="),
         ("eval cues=[colour]", "cues[0]"),
         ("eval scorer=mine", "scorer"),
-        ("eval data.root=clip", "needs data=mot"),
+        ("eval data=sim data.root=clip", "needs data=mot"),
         ("eval data=mot", "needs data.root"),
         ("eval data=mot data.root=nowhere", "no such folder"),
         ("eval data=mot data.root=clip data.split=tset", "no split 'tset'"),

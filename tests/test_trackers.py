@@ -1,12 +1,13 @@
 """What every tracker promises."""
 
+import pickle
 import subprocess
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scenes import SIZE, TRACKERS, box, ids_of, play, run, skater
 
@@ -14,10 +15,14 @@ from hockeymot import Detections, Frame, InputError, load_tracker
 from hockeymot.cli.config import compose_call
 from hockeymot.cues import observe
 from hockeymot.data.sim import SimulatedData, load_sim
+from hockeymot.simulation.broadcast import simulate_clip
+from hockeymot.simulation.detector import DetectorErrors, detect
 from hockeymot.trackers.loading import tracker_settings
 
-EVERY = pytest.mark.parametrize("name", TRACKERS)
-CAUSAL = pytest.mark.parametrize("name", TRACKERS[:3])
+BASELINES = ("deep_sort", "sort", "bytetrack", "botsort")
+OURS = pytest.mark.parametrize("name", TRACKERS)
+EVERY = pytest.mark.parametrize("name", TRACKERS + BASELINES)
+CAUSAL = pytest.mark.parametrize("name", TRACKERS[:3] + BASELINES)
 
 
 @pytest.fixture(scope="module")
@@ -32,10 +37,10 @@ def tracks(results):
     for frame, result in enumerate(results):
         for track_id, xyxy in zip(result.track_ids, result.xyxy, strict=True):
             by_id.setdefault(track_id, []).append((frame, *xyxy))
-    return np.vstack([[(n, *row) for row in rows] for n, rows in enumerate(sorted(by_id.values()))])
+    return np.array([(n, *row) for n, rows in enumerate(sorted(by_id.values())) for row in rows])
 
 
-@EVERY
+@OURS
 def test_players_far_apart_keep_their_ids(name):
     results = run(name, play(skater(200, 200, 90), skater(900, 450, -90, 20), skater(700, 100)))
     assert sorted(ids_of(results, player) for player in range(3)) == [[1], [2], [3]]
@@ -75,6 +80,44 @@ def test_update_gives_what_track_gives_and_two_trackers_do_not_meet(name, noisy)
         assert alone.track_ids.tolist() == a.track_ids.tolist() == b.track_ids.tolist()
 
 
+def scene(seed):
+    """A second of simulated play through a random detector, with every cue."""
+    rng = np.random.default_rng(seed)
+    clip = simulate_clip(seed % 3, duration_s=1, fps=15, image_size=SIZE)
+    errors = DetectorErrors.random(rng)
+    found, _ = detect(clip.labels, np.arange(15) / 15, SIZE, errors, rng)
+    seen = observe(replace(clip, detections=found), "file", ("camera", "rink"), None)
+    looks = rng.normal(size=(len(found), 8)) + 3
+    return list(replace(seen, table=seen.table.replace(embeddings=looks)).frames()), rng
+
+
+seeds = given(seed=st.integers(0, 2**32))
+
+
+@EVERY
+@settings(max_examples=8)
+@seeds
+def test_ids_are_distinct_in_any_row_order_and_the_input_is_unchanged(name, seed):
+    frames, rng = scene(seed)
+    before = pickle.dumps(frames)
+    results = run(name, frames)
+    assert pickle.dumps(frames) == before
+    assert all(len(set(result.track_ids)) == len(result) for result in results)
+    shuffled = [f._replace(detections=f.detections[rng.permutation(len(f[0]))]) for f in frames]
+    np.testing.assert_allclose(tracks(run(name, shuffled)), tracks(results), atol=0.01)
+
+
+@CAUSAL
+@settings(max_examples=5)
+@seeds
+def test_no_answer_depends_on_a_later_frame(name, seed):
+    (frames, rng), (others, _) = scene(seed), scene(seed + 1)
+    now = rng.integers(1, len(frames))
+    futures = [run(name, frames)[:now], run(name, frames[:now] + others[now:])[:now]]
+    for a, b in zip(*futures, strict=True):
+        assert (a.track_ids.tolist(), a.xyxy.tolist()) == (b.track_ids.tolist(), b.xyxy.tolist())
+
+
 odd_boxes = st.lists(
     st.tuples(
         st.integers(-300, 1500),
@@ -88,6 +131,7 @@ odd_boxes = st.lists(
 
 
 @EVERY
+@pytest.mark.filterwarnings("ignore:.*duplicate timestamp")
 @given(
     script=st.lists(
         st.tuples(odd_boxes, st.sampled_from([0, 0.03, 0.5, 100]), st.integers(1, 4)), max_size=6
@@ -125,7 +169,7 @@ def test_the_config_files_hold_the_librarys_defaults(name):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"name": "sort"}, "choose paper, deep_eiou, online, offline"),
+        ({"name": "mine"}, "choose paper, online, offline, deep_eiou"),
         ({"keep_lost": 1}, "did you mean tracker.keep_lost_s"),
         ({"report_above": 7}, "tracker.report_above"),
         ({"cues": ["colour"]}, "cues"),

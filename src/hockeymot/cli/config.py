@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field, fields, replace
 from functools import cache, reduce
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,8 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 CONFIGS = (
     _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parents[1] / "configs"
 )
+
+MOST_POINTS = 10_000  # in a sweep
 
 # Taken as typed: Hydra's grammar refuses or changes many ordinary file names.
 _VERBATIM = {
@@ -107,6 +110,8 @@ def compose_call(command: str, words: list[str] | Words) -> Call:
     if "data.root" in texts and "data" not in groups and "train_clips" in settings.get("data", {}):
         groups = {"data": "mot"} | groups  # the simulator has no folder
         settings = _compose(command, tuple(groups.items()), folders)
+    if given.config_folders and "experiment" in groups:
+        _check_experiment(groups["experiment"], settings, folders)
     call = Call(command, given.inputs, groups, settings, given.config_folders).overridden(texts)
     typed = {name: _value(name, texts[name]) for name in texts.keys() & _VERBATIM}
     try:
@@ -142,6 +147,15 @@ def _compose(command: str, groups: tuple[tuple[str, str], ...], folders: tuple[P
     return OmegaConf.to_container(config)
 
 
+def _check_experiment(name: str, settings: Mapping[str, Any], folders: tuple[Path, ...]) -> None:
+    """Hydra takes any name from a file, so a slip in a user's would change nothing."""
+    if "experiment" in settings:
+        raise InputError(f"experiment/{name}.yaml must begin with the line: # @package _global_")
+    known = [*_compose("train", (), folders), *_compose("eval", (), folders), "sweep"]
+    if unknown := sorted(settings.keys() - set(known)):
+        raise InputError(f"experiment/{name}.yaml: {unknown_setting(unknown[0], known)}")
+
+
 def alternatives(name: str, text: str) -> list[str]:
     """The values that a sweep takes from `2,4,6` or `range(2,8,2)`."""
     if name in _VERBATIM:
@@ -150,7 +164,7 @@ def alternatives(name: str, text: str) -> list[str]:
         return [text]
     if not (parsed.is_choice_sweep() or parsed.is_range_sweep()):
         raise InputError(f"{name}={text}: list the values, or give range(start,stop,step)")
-    return list(parsed.sweep_string_iterator())
+    return list(islice(parsed.sweep_string_iterator(), MOST_POINTS + 1))
 
 
 def _value(name: str, text: str) -> Any:

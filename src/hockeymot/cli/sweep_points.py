@@ -8,14 +8,13 @@ from itertools import product
 from math import prod
 from pathlib import Path
 
-from hockeymot.cli.config import Call, alternatives, compose_call
+from hockeymot.cli.config import MOST_POINTS, Call, alternatives, compose_call
 from hockeymot.cli.words import Words, read_words
 from hockeymot.errors import InputError
 from hockeymot.io.files import fingerprint
 from hockeymot.settings import parse
 from hockeymot.trackers.loading import LEARNED
 
-MOST_POINTS = 10_000
 _TEST = "test."  # before a setting that holds for scoring alone
 _TRAINING_ONLY = re.compile(
     r"(model|objective|train|seed|target|online_checkpoint|data\.split)(\..*)?"
@@ -105,8 +104,8 @@ def _points(given: Overrides, design: Design) -> Iterator[tuple[Overrides, Overr
     texts = {k: v for k, v in usual.items() if not _mentions(given, k)} | given
     axes = {name: alternatives(name.removeprefix(_TEST), text) for name, text in texts.items()}
     rows = {label: as_overrides(text) for label, text in design.rows.items()} or {"": {}}
-    if not 0 < (count := len(rows) * prod(map(len, axes.values()))) <= MOST_POINTS:
-        raise InputError(f"the sweep has {count} points; it takes 1 to {MOST_POINTS}")
+    if not 0 < len(rows) * prod(map(len, axes.values())) <= MOST_POINTS:
+        raise InputError(f"a sweep takes 1 to {MOST_POINTS} points")
     for label, row in rows.items():
         if clash := sorted(row.keys() & given.keys()):
             raise InputError(f"the experiment's row {label!r} sets {clash[0]}; leave it out")
@@ -137,10 +136,11 @@ def _divide(overrides: Overrides) -> tuple[Overrides, Overrides]:
         for name, text in overrides.items()
         if not name.startswith(_TEST) and name not in _SCORING_ONLY
     }
+    replaced = {*test, *["data"] * ("data.root" in test)}  # groups that scoring chooses anew
     inherited = {
         name: text
         for name, text in training.items()
-        if not _TRAINING_ONLY.fullmatch(name) and name.partition(".")[0] not in test
+        if not _TRAINING_ONLY.fullmatch(name) and name.partition(".")[0] not in replaced
     }
     return training, inherited | test
 

@@ -158,7 +158,6 @@ def _paper_task(
     encoder = request.encoder() if "appearance" in cues else None
     units: PositionUnits = "metres" if "rink" in cues else "picture_heights"
     features = PairFeatures(model, encoder is not None, units if model.positions else "none")
-    log.info("A node has %d input(s), and an edge %d.", features.node_size, features.edge_size)
 
     def make() -> Task:
         from hockeymot.training.paper import PaperTask

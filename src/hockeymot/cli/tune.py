@@ -40,8 +40,10 @@ def run(call: Call) -> None:
     space = search_space(ranges, usual)
     if call.settings["data"].get("split"):
         raise InputError("tune scores the validation clips; name them with data.val_split=")
+    if (split := call.settings["data"].get("val_split") or "val").lower() == "test":
+        raise InputError("settings tuned on the test clips would flatter their scores; use val")
     try:
-        clips = load_split(call, call.settings["data"].get("val_split") or "val")
+        clips = load_split(call, split)
     except MissingSplit as error:
         raise InputError(f"{error}. Tuning needs validation clips: data.val_split=NAME") from error
     plans = [plan(clip, request) for clip in with_detections(call, clips)]

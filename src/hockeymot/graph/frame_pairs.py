@@ -1,7 +1,6 @@
 """The paper's graph: every detection of one frame joined to every detection of the next."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
@@ -66,7 +65,9 @@ class PairFeatures:
     appearance: bool
     units: PositionUnits
 
-    @cached_property
+    def __post_init__(self) -> None:
+        self._added()  # so that an unknown name is refused before any work
+
     def _added(self) -> dict[str, EdgeFeature]:
         return {name: find_edge_feature(name) for name in self.model.edge_features}
 
@@ -77,7 +78,7 @@ class PairFeatures:
 
     @property
     def edge_size(self) -> int:
-        added = sum(feature.size for feature in self._added.values())
+        added = sum(feature.size for feature in self._added().values())
         return 2 * self.appearance + added + 2 * (self.units != "none")
 
     def nodes(self, detections: Detections, image_size: tuple[int, int]) -> np.ndarray:
@@ -116,7 +117,7 @@ class PairFeatures:
             self.model.appearance_distance == "l1",
             self.model.position_unit_m / self.model.distance_unit_m,
         )
-        if self._added and (half := len(edges) // 2):
+        if self.model.edge_features and (half := len(edges) // 2):
             assert boxes is not None
             added = self._added_features(*(boxes[end] for end in rows[edge_index[:, :half]]))
             edges[:, 2 * self.appearance :][:, : added.shape[1]] = np.tile(added, (2, 1))
@@ -124,7 +125,7 @@ class PairFeatures:
 
     def _added_features(self, earlier: Detections, later: Detections) -> np.ndarray:
         columns = []
-        for name, feature in self._added.items():
+        for name, feature in self._added().items():
             columns.append(feature.compute(earlier, later))
             if (shape := np.shape(columns[-1])) != (wanted := (len(earlier), feature.size)):
                 raise InputError(f"the edge feature {name} gave the shape {shape}, not {wanted}")

@@ -71,7 +71,15 @@ def _curves(axes: Axes, rows: Sequence[Row], score: str, along: str) -> None:
 
 
 def _dots(axes: Axes, rows: Sequence[Row], score: str) -> None:
-    means, deviations = _spreads(rows, score)
-    axes.errorbar(means, range(len(rows)), xerr=deviations, fmt="o", capsize=3)
-    axes.set_yticks(range(len(rows)), list(map(_label, rows)))
-    axes.set_ylim(len(rows) - 0.5, -0.5)
+    """An experiment's rows share a line, with a colour for each of its other settings."""
+    names = [row.cells.get("row") or _label(row) for row in rows]
+    lines, series = list(dict.fromkeys(names)), defaultdict(list)
+    for name, row in zip(names, rows, strict=True):
+        series[_label(row, but="row") if row.cells.get("row") else ""].append((name, row))
+    for number, (label, dots) in enumerate(series.items()):
+        means, deviations = _spreads([row for _, row in dots], score)
+        shift = 0.5 * (number + 0.5) / len(series) - 0.25
+        places = [lines.index(name) + shift for name, _ in dots]
+        axes.errorbar(means, places, xerr=deviations, fmt="o", capsize=3, label=label)
+    axes.set_yticks(range(len(lines)), lines)
+    axes.set_ylim(len(lines) - 0.5, -0.5)

@@ -1,0 +1,4 @@
+name: laps
+split: null
+val_split: val
+skaters: 6

@@ -1,0 +1,7 @@
+defaults:
+  - paper
+  - _self_
+
+network: edges_alone
+options:
+  width: 16

@@ -1,0 +1,2 @@
+name: nearest
+reach_heights: 1.0

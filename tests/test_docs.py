@@ -1,0 +1,172 @@
+"""Every config file builds, and every override that the manual shows does something."""
+
+import re
+import shlex
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from hockeymot.cli.config import CONFIGS, alternatives, compose_call, flattened
+from hockeymot.cli.datasets import load_clips
+from hockeymot.cli.launching import launcher_overrides
+from hockeymot.cli.main import COMMANDS, main
+from hockeymot.cli.sweep_points import Design, plan_jobs, read_design
+from hockeymot.cli.tracking import read_request
+from hockeymot.cli.words import read_words
+from hockeymot.graph.frame_pairs import PaperModel
+from hockeymot.graph.hypotheses import NetworkShape
+from hockeymot.io.weights import read_weights
+from hockeymot.pipeline import plan
+from hockeymot.training.objectives import OfflineObjective, OnlineObjective, PaperObjective
+from hockeymot.training.schedule import Schedule
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("src/hockeymot/weights/*.md")]
+MANUAL = "\n".join(page.read_text("utf-8") for page in sorted(PAGES)).replace("\\\n", "")
+_COMMAND = re.compile(
+    rf"(?:^    |`)(?:hockeymot |python scripts/)({'|'.join(COMMANDS)})([^`#\n]*)", re.M
+)
+PLACEHOLDER = re.compile(r"(^|=)\[?[A-Z_]+\]?(\.\.\.)?$|name=value|\.\.\.|=$")
+COMMAND_LINES = sorted(
+    {(name, rest.removeprefix(".py")) for name, rest in _COMMAND.findall(MANUAL)}
+)
+OVERRIDES = sorted(
+    word
+    for word in set(
+        re.findall(r"(?<![\w./=-])(?:model|objective|train|tracker)\.\w+=[^\s`|]+", MANUAL)
+    )
+    if not PLACEHOLDER.search(word)
+)
+
+
+# The weights do not show the first three, and the last needs a package that adds a network.
+ELSEWHERE = ("train.compile", "train.validate_every", "train.threads", "model.network")
+# To the size of the run below.
+SCALED_DOWN = {
+    "objective.pairs_per_epoch": "objective.pairs_per_epoch=4",
+    "train.epochs": "train.epochs=2",
+}
+
+
+def choices(group):
+    return sorted(path.stem for path in (CONFIGS / group).glob("*.yaml"))
+
+
+def build(call):
+    tracker = read_request(call).tracker
+    if call.command == "train" and "objective" in call.settings:
+        model, objective = {
+            "paper": (PaperModel, PaperObjective),
+            "online": (NetworkShape, OnlineObjective),
+            "offline": (NetworkShape, OfflineObjective),
+        }[tracker]
+        assert call.group(model, "model").steps == call.settings["model"]["steps"]
+        call.group(objective, "objective"), call.group(Schedule, "train")
+
+
+def calls_of(command, arguments):
+    words = read_words(command, arguments)
+    design = read_design(command, words) if command in ("train", "eval") else None
+    if not (design or words.sweep):
+        return [compose_call(command, words)]
+    own = words.overrides.keys() - launcher_overrides(words.overrides).keys()
+    words = replace(words, overrides={k: v for k, v in words.overrides.items() if k in own})
+    jobs = plan_jobs(command, words, design or Design())
+    return [call for job in jobs for call in (job.training, *job.scorings) if call]
+
+
+@pytest.mark.parametrize(
+    "choice",
+    [f"{group}={name}" for group in ("experiment", "data", "tracker") for name in choices(group)]
+    + ["model=hockey_mot"],
+)
+def test_every_config_builds(choice):
+    calls = calls_of("train", [choice])
+    for call in calls:
+        build(call)
+    distinct = {repr({**call.settings, "out": None}) for call in calls if call.command == "eval"}
+    assert len(calls) == 1 or len(distinct) > 1 or sum(c.command == "train" for c in calls) > 1
+
+
+@pytest.mark.parametrize(("command", "rest"), COMMAND_LINES)
+def test_every_command_in_the_manual_is_understood(command, rest, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    words = [
+        word for word in shlex.split(rest) if not PLACEHOLDER.search(word) and word != "--help"
+    ]
+    if command == "rerun":
+        words = [word for word in words if word.startswith("out=")]
+    assert calls_of(command, words)
+
+
+def test_every_link_in_the_manual_leads_somewhere():
+    for page in PAGES:
+        for target, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]+))?\)", page.read_text("utf-8")):
+            path = page.parent / target if target else page
+            assert path.exists(), f"{page.name}: {target}"
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.M)
+                slugs = [
+                    re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings
+                ]
+                assert anchor in slugs, f"{page.name}: {target}#{anchor}"
+
+
+def first_change(command, word, trackers):
+    """The first tracker for which the override has a value other than the default, and it."""
+    name, _, text = word.partition("=")
+    for tracker in trackers:
+        usual = dict(flattened(compose_call(command, [f"tracker={tracker}"]).settings))
+        for value in alternatives(name, text) if name in usual else ():
+            call = compose_call(command, [f"tracker={tracker}", f"{name}={value}"])
+            if dict(flattened(call.settings))[name] != usual[name]:
+                return tracker, f"{name}={value}"
+    pytest.skip("it names the default")
+
+
+@cache
+def tracks_with(tracker, *words):
+    poor = ["data.errors=random", "data.test_clips=3", "data.duration_s=5", "cues=[]"]
+    call = compose_call("eval", [f"tracker={tracker}", *poor, *words])
+    found = [plan(clip, read_request(call)).track() for clip in load_clips(call, "test")]
+    return [
+        (t.boxes.xyxy.tolist(), t.boxes.track_ids.tolist(), list(doubts)) for t, doubts in found
+    ]
+
+
+@pytest.mark.parametrize("word", [word for word in OVERRIDES if word.startswith("tracker.")])
+def test_a_tracker_override_changes_the_tracks(word):
+    tracker, word = first_change("eval", word, ["paper", "online", "offline", "deep_eiou"])
+    # The conflict rule shows only where links conflict.
+    given = ["tracker.threshold=0.02"] * word.startswith("tracker.conflicts")
+    assert tracks_with(tracker, *given, word) != tracks_with(tracker, *given)
+
+
+@pytest.fixture(scope="module")
+def weights_with(tmp_path_factory):
+    data = [
+        "data.train_clips=1",
+        "data.val_clips=0",
+        "data.duration_s=1.2",
+        "data.image_size=336x192",
+    ]
+
+    @cache
+    def train(*words):
+        out = tmp_path_factory.mktemp("run")
+        short = ["train.epochs=3", "train.batch_size=2", "train.gradient_limit=1"]
+        assert main(["train", *data, *short, *words, f"out={out}"]) == 0
+        return [array.tobytes() for array in read_weights(out / "last.safetensors")[0].values()]
+
+    return train
+
+
+@pytest.mark.parametrize(
+    "word", [word for word in OVERRIDES if not word.startswith(("tracker.", *ELSEWHERE))]
+)
+def test_a_training_override_changes_the_weights(word, weights_with):
+    _, word = first_change("train", word, ["paper"])
+    word = SCALED_DOWN.get(word.partition("=")[0], word)
+    assert weights_with(word) != weights_with()
