@@ -1,10 +1,12 @@
 import json
+import os
 import subprocess
 import sys
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from plain_scoring import plain_hota, plain_scores, tangled_clip
 from scenes import SIZE, box
 
 from benchmarks.protocol import write_conditions
@@ -13,9 +15,12 @@ from hockeymot.cli.main import main
 from hockeymot.clip import BoxTable, Clip
 from hockeymot.data.mhptd import load_mhptd
 from hockeymot.data.sequences import ReadOptions
-from hockeymot.evaluation.metrics import evaluate
+from hockeymot.evaluation import hota, identity
+from hockeymot.evaluation.metrics import evaluate, score_clip
+from hockeymot.evaluation.overlaps import Overlaps
 
 SCORERS = pytest.mark.parametrize("scorer", ["motmetrics", "trackeval"])
+SEEDS = int(os.environ.get("HOCKEYMOT_SCORING_SEEDS", 16))
 
 
 def table(ids, x=0):
@@ -66,6 +71,31 @@ def test_a_box_on_a_distractor_counts_neither_way():
     tracks = table([2] * 10, x=500)
     assert evaluate({clip(): tracks}, "trackeval").overall["FP"] == 10
     assert evaluate({replace(clip(), distractors=tracks): tracks}, "trackeval").overall["FP"] == 0
+
+
+@SCORERS
+def test_the_shortcuts_give_what_the_libraries_give_for_every_frame(scorer, monkeypatch):
+    monkeypatch.setattr(identity, "_IDS_AT_ONCE", 30)
+    for seed in range(SEEDS):
+        tangled, tracks = tangled_clip(seed)
+        counts = score_clip(tangled, tracks, scorer, hota=False).counts
+        assert counts[2:] == plain_scores(tangled.labels, tracks, scorer), seed
+
+
+def test_hota_is_the_same_to_the_last_bit_when_frames_share_steps():
+    for seed in range(SEEDS):
+        tangled, tracks = tangled_clip(seed)
+        parts = hota.hota_parts(Overlaps.of(tangled.labels, tracks))
+        assert hota.pooled_hota(parts) == plain_hota(tangled.labels, tracks), seed
+
+
+def test_hota_is_the_same_in_stretches(monkeypatch):
+    monkeypatch.setattr(hota, "_IDS_A_STRETCH", 20)
+    for seed in range(SEEDS // 4):
+        tangled, tracks = tangled_clip(seed, length=200, longest_stay=8)
+        parts = hota.hota_parts(Overlaps.of(tangled.labels, tracks))
+        assert len(parts) > 3
+        assert hota.pooled_hota(parts) == pytest.approx(plain_hota(tangled.labels, tracks), 1e-12)
 
 
 def test_trackeval_scores_equal_the_independent_scorer(real_data, tmp_path):

@@ -9,7 +9,7 @@ from hockeymot.cli.config import Call, flattened
 from hockeymot.cli.outputs import NO_BEARING, claim_outputs
 from hockeymot.cli.record import Record, read_record
 from hockeymot.errors import InputError
-from hockeymot.evaluation.report import read_metrics
+from hockeymot.evaluation.scoresheet import read_metrics
 from hockeymot.io.files import fingerprint, write_text
 from hockeymot.settings import Count
 from hockeymot.study.comparison import Run, compare

@@ -17,7 +17,7 @@ from hockeymot.cues import require_pictures
 from hockeymot.data.identities import Ids
 from hockeymot.errors import InputError
 from hockeymot.evaluation.metrics import Scorer, evaluate
-from hockeymot.evaluation.report import format_table, read_metrics, write_metrics
+from hockeymot.evaluation.scoresheet import format_table, read_metrics, write_metrics
 from hockeymot.io.files import fingerprint
 from hockeymot.io.mot import FileFormat, MotReader, as_written, write_mot
 from hockeymot.pipeline import Plan, plan

@@ -11,7 +11,7 @@ from hockeymot.cli.outputs import output_folder
 from hockeymot.cli.record import Record, read_record, versions
 from hockeymot.cli.words import Words
 from hockeymot.errors import InputError
-from hockeymot.evaluation.report import read_metrics
+from hockeymot.evaluation.scoresheet import read_metrics
 
 log = logging.getLogger(__name__)
 

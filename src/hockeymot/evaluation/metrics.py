@@ -1,18 +1,19 @@
 """IDF1, ID switches, MOTA and HOTA, from motmetrics and TrackEval."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import Any, Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from hockeymot.boxes import iou
 from hockeymot.clip import BoxTable, Clip
+from hockeymot.evaluation.hota import HotaParts, hota_parts, pooled_hota
+from hockeymot.evaluation.identity import count_identified
+from hockeymot.evaluation.matching import Scorer, match
+from hockeymot.evaluation.overlaps import MATCH_IOU, Overlaps
 
-Scorer = Literal["motmetrics", "trackeval"]
 Scores = dict[str, float]
-MATCH_IOU = 0.5
 METRICS = ("IDF1", "IDsw", "MOTA", "HOTA", "FP", "FN")
 
 
@@ -38,25 +39,51 @@ class Evaluation:
     counts: dict[str, Counts]
 
 
+@dataclass(frozen=True, eq=False)
+class ScoredClip:
+    """`partners` has for each labelled box the row of `tracks` that the scorer gave it, or -1."""
+
+    clip: Clip
+    tracks: BoxTable
+    partners: np.ndarray
+    counts: Counts
+    hota: HotaParts
+
+    @property
+    def labels(self) -> BoxTable:
+        assert self.clip.labels is not None
+        return self.clip.labels
+
+
 def evaluate(results: Mapping[Clip, BoxTable], scorer: Scorer, hota: bool = True) -> Evaluation:
     """Score each clip's tracks. HOTA, always TrackEval's, is the slowest and can be left out."""
-    from trackeval.metrics import HOTA
+    return summed([score_clip(*result, scorer, hota) for result in results.items()], scorer)
 
-    count = _count_with_trackeval if scorer == "trackeval" else _count_with_motmetrics
-    counts, hotas = {}, {}
-    for clip, tracks in results.items():
-        overlaps = _overlaps(clip, tracks)
-        counts[clip.name] = count(overlaps)
-        if hota:
-            hotas[clip.name] = HOTA().eval_sequence(overlaps)
-    sequences = {name: _scores(counts[name], hotas.get(name)) for name in counts}
+
+def score_clip(clip: Clip, tracks: BoxTable, scorer: Scorer, hota: bool = True) -> ScoredClip:
+    assert clip.labels is not None
+    if clip.distractors:
+        tracks = _without_distractors(clip, tracks)
+    overlaps = Overlaps.of(clip.labels, tracks)
+    partners, switches = match(overlaps, scorer)
+    labelled, reported, matched = len(clip.labels), len(tracks), int((partners >= 0).sum())
+    identified = count_identified(overlaps, scorer)
+    counts = Counts(
+        labelled, reported, identified, switches, reported - matched, labelled - matched
+    )
+    return ScoredClip(clip, tracks, partners, counts, hota_parts(overlaps) if hota else [])
+
+
+def summed(clips: Sequence[ScoredClip], scorer: Scorer) -> Evaluation:
+    counts = {one.clip.name: one.counts for one in clips}
+    sequences = {one.clip.name: _scores(one.counts, one.hota) for one in clips}
     pooled = Counts(*map(sum, zip(*counts.values(), strict=True)))
-    overall = _scores(pooled, HOTA().combine_sequences(hotas) if hota else None)
+    overall = _scores(pooled, [part for one in clips for part in one.hota])
     mean = {name: float(np.mean([row[name] for row in sequences.values()])) for name in overall}
     return Evaluation(scorer, sequences, overall, mean, counts)
 
 
-def _scores(counts: Counts, hota: dict[str, np.ndarray] | None) -> Scores:
+def _scores(counts: Counts, hota: HotaParts) -> Scores:
     errors = counts.missed + counts.false + counts.switches
     scores = {
         "IDF1": 200 * counts.identified / max(counts.labelled + counts.reported, 1),  # equation 16
@@ -65,29 +92,9 @@ def _scores(counts: Counts, hota: dict[str, np.ndarray] | None) -> Scores:
         "FP": counts.false,
         "FN": counts.missed,
     }
-    if hota is not None:
-        scores["HOTA"] = 100 * float(hota["HOTA"].mean())
+    if hota:
+        scores["HOTA"] = pooled_hota(hota)
     return {name: scores[name] for name in METRICS if name in scores}
-
-
-def _overlaps(clip: Clip, tracks: BoxTable) -> dict[str, Any]:
-    """Each frame's ids and overlaps, in the form that TrackEval's metrics take."""
-    assert clip.labels is not None
-    if clip.distractors:
-        tracks = _without_distractors(clip, tracks)
-    frames = np.union1d(clip.labels.frames, tracks.frames)
-    data: dict[str, Any] = {"num_timesteps": len(frames)}
-    boxes = []
-    for side, table in (("gt", clip.labels), ("tracker", tracks)):
-        ids = table.boxes.track_ids if len(table) else np.empty(0, int)
-        assert ids is not None
-        distinct, dense = np.unique(ids, return_inverse=True)
-        spans = list(pairwise([*np.searchsorted(table.frames, frames).tolist(), len(table)]))
-        data[f"num_{side}_dets"], data[f"num_{side}_ids"] = len(table), len(distinct)
-        data[f"{side}_ids"] = [dense[start:stop] for start, stop in spans]
-        boxes.append([table.boxes.xyxy[start:stop] for start, stop in spans])
-    data["similarity_scores"] = list(map(iou, *boxes))
-    return data
 
 
 def _without_distractors(clip: Clip, tracks: BoxTable) -> BoxTable:
@@ -109,26 +116,3 @@ def _without_distractors(clip: Clip, tracks: BoxTable) -> BoxTable:
         distracted = (rows < len(ignored)) & (overlap[rows, columns] > 0)
         keep[bounds[2][frame - 1] + columns[distracted]] = False
     return tracks[keep]
-
-
-def _count_with_trackeval(data: dict[str, Any]) -> Counts:
-    from trackeval.metrics import CLEAR, Identity
-
-    quiet = {"PRINT_CONFIG": False, "THRESHOLD": MATCH_IOU}
-    clear = CLEAR(quiet).eval_sequence(data)
-    identified = Identity(quiet).eval_sequence(data)["IDTP"]
-    found = (identified, clear["IDSW"], clear["CLR_FP"], clear["CLR_FN"])
-    return Counts(data["num_gt_dets"], data["num_tracker_dets"], *map(int, found))
-
-
-def _count_with_motmetrics(data: dict[str, Any]) -> Counts:
-    import motmetrics
-
-    accumulator = motmetrics.MOTAccumulator(auto_id=True)
-    frames = zip(data["gt_ids"], data["tracker_ids"], data["similarity_scores"], strict=True)
-    for true_ids, found_ids, overlap in frames:
-        # Our own distances: motmetrics' `iou_matrix` does not run on NumPy 2.
-        accumulator.update(true_ids, found_ids, np.where(overlap < MATCH_IOU, np.nan, 1 - overlap))
-    names = ["idtp", "num_switches", "num_false_positives", "num_misses"]
-    found = motmetrics.metrics.create().compute(accumulator, metrics=names, return_dataframe=False)
-    return Counts(data["num_gt_dets"], data["num_tracker_dets"], *(int(found[n]) for n in names))
