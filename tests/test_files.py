@@ -5,9 +5,10 @@ from hypothesis import strategies as st
 
 from hockeymot import Detections, InputError
 from hockeymot.clip import BoxTable
+from hockeymot.io.file_format import FileFormat
 from hockeymot.io.files import whole_file
 from hockeymot.io.homographies import read_homographies, write_homographies
-from hockeymot.io.mot import FileFormat, MotReader, write_mot
+from hockeymot.io.mot import MotReader, write_mot
 from hockeymot.io.track_table import write_track_table
 from hockeymot.rink.homography import camera_motions, project, rink_positions
 from hockeymot.rink.markings import NHL
@@ -122,7 +123,7 @@ def test_thousands_separators_are_not_read_as_decimals(saved, text):
 @pytest.mark.parametrize(
     ("header", "cause"),
     [
-        ("frame,id,cx,cy,w,h,score", "centres"),
+        ("frame,id,cx,cy,a,b,score", "no whole box"),
         ("frame,id,x0,y0,x1,y1,score", "no whole box"),
         ("frame,id,a,b,x2,y2,score", "no whole box"),
         ("frame,a,b,w,h,score,class", "no whole box"),
@@ -143,7 +144,7 @@ def test_a_column_7_with_another_name_is_neither_score_nor_flag(saved):
 
 def test_scores_that_are_text_are_not_taken_as_missing(saved):
     with pytest.raises(InputError, match=r"line 1: column 7 \(score\)"):
-        READER.detections(saved("1,-1,10,20,40,90,35%"))
+        READER.detections(saved("1,-1,10,20,40,90,high"))
 
 
 def test_a_single_row_of_corners_is_not_read_as_sizes(saved):
@@ -177,7 +178,7 @@ def test_a_missing_confidence_is_full(saved, tail):
 
 
 def test_whole_tracks_flagged_0_are_distractors(saved):
-    labels, distractors = READER.labels(saved("1,1,10,20,40,90,1,1,1\n1,2,90,20,40,90,0,7,1"))
+    labels, distractors, _ = READER.labels(saved("1,1,10,20,40,90,1,1,1\n1,2,90,20,40,90,0,7,1"))
     assert (labels.boxes.track_ids.tolist(), distractors.boxes.track_ids.tolist()) == ([1], [2])
 
 

@@ -110,7 +110,7 @@ REFUSED = {
     "line 2: no such landmark .*or its metres": with_cell(0, "landmark", ""),
     "line 4: .*both be metres": with_cell(2, "rink_x_m", 6.1),
     "line 5: .*x_px.* must be a number": with_cell(3, "x_px", "here"),
-    "line 2: x_px .* must be numbers": with_cell(0, "x_px", "n/a"),
+    "line 2: .*x_px.* must be a number": with_cell(0, "x_px", "n/a"),
     "line 5: .*outside the picture": with_cell(3, "y_px", -4),
     "line 9: .*already": clicks([*SPREAD, SPREAD[2]]),
     "mirrored; right": renamed(clicks(), left="right"),

@@ -24,6 +24,8 @@ class BoxTable:
 
     @classmethod
     def sorted(cls, frames: np.ndarray, boxes: Detections) -> BoxTable:
+        if (frames[1:] >= frames[:-1]).all():
+            return cls(frames.astype(np.int64, copy=False), boxes)
         order = np.argsort(frames, kind="stable")
         return cls(frames[order].astype(np.int64), boxes[order])
 
@@ -79,6 +81,9 @@ class Clip:
         detections: a detector's boxes.
         homographies: (length, 3, 3), pixels to rink metres; NaN for a frame without one.
         distractors: labelled boxes that count neither for a tracker nor against it.
+        uncounted: labelled boxes that a tracker need not find, and that do not excuse its boxes.
+        may_outlast: whether the video may go on after `length`, and so files made from it.
+        from_0: whether the labels' file counts frames from 0, so that results may too.
         simulated: whether the clip comes from the simulator.
     """
 
@@ -92,11 +97,14 @@ class Clip:
     homographies: np.ndarray | None = None
     distractors: BoxTable | None = None
     simulated: bool = False
+    uncounted: BoxTable | None = None
+    may_outlast: bool = False
+    from_0: bool = False
 
     def fingerprint(self, with_pictures: bool) -> str:
         """A hash of all that a run can learn from the clip. Pictures take long to read."""
         parts: list[str | np.ndarray] = [repr((self.name, self.fps, self.image_size, self.length))]
-        for table in (self.labels, self.detections, self.distractors):
+        for table in (self.labels, self.detections, self.distractors, self.uncounted):
             columns = {} if table is None else vars(table.boxes) | {"frames": table.frames}
             parts += [repr(sorted(columns)), *(columns[name] for name in sorted(columns))]
         parts.append("" if self.homographies is None else self.homographies)

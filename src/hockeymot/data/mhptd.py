@@ -4,19 +4,25 @@ Rows are `frame,id,x,y,w,h,flag,kind,visibility`, with frames from 0. The flag i
 confidence, so every row counts.
 """
 
+import filecmp
+import logging
 from pathlib import Path
 
 import numpy as np
 
-from hockeymot.clip import BoxTable, Clip
+from hockeymot.clip import Clip
 from hockeymot.data.identities import Ids, count_ids
 from hockeymot.data.mot import MissingSplit
-from hockeymot.data.sequences import ReadOptions
-from hockeymot.detections import Detections
+from hockeymot.data.sequences import ReadOptions, up_to
 from hockeymot.errors import InputError
+from hockeymot.io.columns import needed_column
+from hockeymot.io.file_format import FileFormat
 from hockeymot.io.homographies import read_homographies
-from hockeymot.io.mot import ID_NAMES, MotReader, needed_column
+from hockeymot.io.links import inside
+from hockeymot.io.mot import MotReader, read_ids
 from hockeymot.io.tables import read_table
+
+log = logging.getLogger(__name__)
 
 IMAGE_SIZE = (1280, 720)
 SPLITS = {
@@ -55,7 +61,12 @@ def load_mhptd(root: Path, split: str, ids: Ids, options: ReadOptions) -> list[C
     """A split of the benchmark, from `<clip>/gt.txt` files at any depth under `root`."""
     if split not in SPLITS:
         raise MissingSplit(f"MHPTD has no split {split!r}; choose {', '.join(SPLITS)}")
-    files = {path.parent.name: path for path in sorted(root.rglob("gt.txt"))}
+    files: dict[str, Path] = {}
+    for path in sorted(root.rglob("*/gt.txt")):
+        if path.parent.name in SPLITS[split]:
+            other = files.setdefault(path.parent.name, inside(path, root))
+            if other != path and not filecmp.cmp(other, path, shallow=False):
+                raise InputError(f"{other} and {path} differ; give a data.root= that holds one")
     if missing := [name for name in SPLITS[split] if name not in files]:
         raise InputError(
             f"{root}: no {missing[0]}/gt.txt; `hockeymot download out=DIR` fetches the labels"
@@ -70,20 +81,20 @@ def read_mhptd_clip(path: Path, ids: Ids, options: ReadOptions) -> Clip:
         raise InputError(f"{path}: no rows")
     kinds = table.whole_numbers(needed_column(table, ("kind", "class"), 7, "kind"), "kind")
     table.refuse((kinds < 1) | (kinds > 5), "the kind must be 1 to 5")
-    frames, xyxy = MotReader(IMAGE_SIZE).frames_and_boxes(table, first_frame=0)
-    persons = table.whole_numbers(needed_column(table, ID_NAMES, 1, "id"), "id")
-    boxes = Detections(xyxy, track_ids=persons, roles=_ROLES[kinds], teams=_TEAMS[kinds])
-    labels = BoxTable.sorted(frames, boxes)
-    labels = labels[labels.frames <= _LAST_FRAME.get(name, np.inf)]
+    rows = MotReader(IMAGE_SIZE, format=FileFormat(first_frame=0)).rows(table, "labels")
+    every = rows.boxes(track_ids=read_ids(table), roles=_ROLES[kinds], teams=_TEAMS[kinds])
+    labels = every[every.frames <= _LAST_FRAME.get(name, np.inf)]
+    if frozen := len(every) - len(labels):
+        log.info("%s: its last %d boxes are frozen, and are left out.", path, frozen)
     if not len(labels):
         raise InputError(f"{path}: no rows up to frame {_LAST_FRAME[name]}")
     length = int(labels.frames[-1])
 
     detections = homographies = None
     if options.detections:
-        reader = MotReader(IMAGE_SIZE, format=options.format)
-        detections = reader.detections(options.detections / f"{name}.txt")
-        detections = detections[detections.frames <= length]  # the video outlasts the labels
+        found = options.detections / f"{name}.txt"
+        reader = MotReader(IMAGE_SIZE, format=options.format, beside=labels)
+        detections = up_to(reader.detections(found), length, found)
     if options.homographies:
         matrices = options.homographies / f"{name}.homography.csv"
         homographies = read_homographies(matrices, length, may_outlast=True)
@@ -95,4 +106,6 @@ def read_mhptd_clip(path: Path, ids: Ids, options: ReadOptions) -> Clip:
         labels=count_ids(labels, ids, _LONGEST_JUMP_PX),
         detections=detections,
         homographies=homographies,
+        may_outlast=True,
+        from_0=True,
     )

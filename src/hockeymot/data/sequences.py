@@ -1,24 +1,25 @@
 """One MOTChallenge sequence folder, or one bare detection file, as a clip."""
 
-import configparser
+import logging
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated
-
-import msgspec
-from msgspec import Meta
 
 from hockeymot import limits
-from hockeymot.clip import Clip
+from hockeymot.clip import BoxTable, Clip
+from hockeymot.data.sequence_info import read_info
 from hockeymot.errors import InputError
+from hockeymot.io.file_format import FileFormat
 from hockeymot.io.files import whole_file, write_text
 from hockeymot.io.homographies import read_homographies, write_homographies
-from hockeymot.io.mot import FileFormat, MotReader, write_mot
+from hockeymot.io.label_classes import class_names_file
+from hockeymot.io.links import as_given, inside
+from hockeymot.io.mot import BoxFile, Labels, MotReader, write_mot
 from hockeymot.io.pictures import PictureFolder
-from hockeymot.io.tables import read_text
 from hockeymot.settings import Fps, Side
 
-Length = Annotated[int, Meta(ge=0, le=limits.LAST_FRAME)]
+log = logging.getLogger(__name__)
+
+_INFO, _LABELS, _DETECTIONS = "seqinfo.ini", "gt/gt.txt", "det/det.txt"
 
 
 @dataclass(frozen=True)
@@ -38,102 +39,128 @@ class ReadOptions:
     detections: Path | None = None
 
 
-@dataclass(frozen=True)
-class _SequenceInfo:
-    framerate: Fps | None = None
-    seqlength: Length | None = None
-    imwidth: Side | None = None
-    imheight: Side | None = None
-    imdir: str = "img1"
-
-
 def is_sequence(folder: Path) -> bool:
-    return any((folder / part).exists() for part in ("seqinfo.ini", "gt/gt.txt", "det/det.txt"))
+    return any(_is_there(folder / part) for part in (_INFO, _LABELS, _DETECTIONS))
 
 
 def sequences_in(folder: Path) -> list[Path]:
     """The folder itself if it is a sequence, else its subfolders that are."""
     if is_sequence(folder):
         return [folder]
-    return sorted(child for child in folder.iterdir() if child.is_dir() and is_sequence(child))
+    children = sorted(folder.iterdir())
+    found = [child for child in children if child.is_dir() and is_sequence(child)]
+    if found and (broken := [child for child in children if not child.exists()]):
+        raise InputError(f"{broken[0]} is a link that leads nowhere; mend it or remove it")
+    return found
 
 
 def read_sequence(folder: Path, options: ReadOptions, *, with_labels: bool = True) -> Clip:
     """The clip takes the folder's name: the `name` in `seqinfo.ini` is often another."""
-    name = folder.resolve().name
-    return _read(name, folder, folder / "det/det.txt", options, with_labels)
+    name = as_given(folder).name
+    found = options.detections / f"{name}.txt" if options.detections else _part(folder, _DETECTIONS)
+    return _read(name, folder, _part(folder, _LABELS) if with_labels else None, found, options)
 
 
 def read_detection_file(path: Path, options: ReadOptions) -> Clip:
     """A file in a sequence's `det/`, or beside a `seqinfo.ini`, belongs to that sequence."""
-    parent = path.resolve().parent
+    parent = as_given(path).parent
     folder = parent.parent if parent.name == "det" else parent
     name = folder.name if parent.name == "det" and path.stem == "det" else path.stem
-    return _read(name, folder, path, replace(options, detections=None), with_labels=False)
+    return _read(name, folder, None, path, options)
 
 
-def _read(name: str, folder: Path, found: Path, options: ReadOptions, with_labels: bool) -> Clip:
-    info = _read_info(folder / "seqinfo.ini")
+def read_results(path: Path, clip: Clip, file_format: FileFormat) -> BoxTable:
+    """A tracker's results for a labelled clip."""
+    length = None if clip.may_outlast else clip.length
+    reader = MotReader(clip.image_size, length, file_format, clip.labels if clip.from_0 else None)
+    return up_to(reader.results(path), clip.length, path)
+
+
+def up_to(table: BoxTable, last_frame: int, path: Path) -> BoxTable:
+    """The rows that lie within a labelled clip, of a file that may outlast it."""
+    kept = table.within(range(last_frame + 1))
+    if later := len(table) - len(kept):
+        log.warning(
+            "%s: %d rows after frame %d, where the labels end, are left out.",
+            *(path, later, last_frame),
+        )
+    return kept
+
+
+def _is_there(path: Path) -> bool:
+    """A broken link is, so that it is refused and not passed over."""
+    return path.exists() or path.is_symlink()
+
+
+def _part(folder: Path, name: str) -> Path | None:
+    return inside(folder / name, folder) if _is_there(folder / name) else None
+
+
+def _read(
+    name: str, folder: Path, labelled: Path | None, found: Path | None, options: ReadOptions
+) -> Clip:
+    info = read_info(_part(folder, _INFO))
     stated_size = (info.imwidth, info.imheight) if info.imwidth and info.imheight else None
     image_size = options.image_size or stated_size
-    pictures = PictureFolder(folder / info.imdir, image_size)
+    from_cvat = class_names_file(folder / _LABELS).exists()
+    pictures = PictureFolder(
+        inside(folder / info.imdir, folder), image_size, info.seqlength, from_cvat=from_cvat
+    )
     if image_size is None and pictures.files:
         image_size = pictures.image_size
     fps = options.fps or info.framerate
     if fps is None or image_size is None:
         needed = ["fps=30"] * (fps is None) + ["image_size=[1280,720]"] * (image_size is None)
         raise InputError(
-            f"{found if found.exists() else folder}: no seqinfo.ini gives the clip's "
+            f"{folder if labelled or not found else found}: no seqinfo.ini gives the clip's "
             f"{' and '.join(option.partition('=')[0] for option in needed)}; "
             f"add the right values, as in {' '.join(needed)}"
         )
 
-    length = info.seqlength or max(pictures.files, default=None)
-    reader = MotReader(image_size, length, options.format)
-    labels = distractors = None
-    if with_labels and (folder / "gt/gt.txt").exists():
-        labels, distractors = reader.labels(folder / "gt/gt.txt")
-    detections = reader.detections(found) if found.exists() and not options.detections else None
-    if options.detections:
-        detections = reader.detections(options.detections / f"{name}.txt")
-    if length is None:
-        length = max((int(t.frames[-1]) for t in (labels, detections) if t), default=0)
+    stated = info.seqlength or max(pictures.files, default=None)
+    labels, detections = _read_boxes(MotReader(image_size, stated, options.format), labelled, found)
+    ends = [int(table.frames[-1]) for table in (*(labels or ()), detections) if table]
+    length = max([*ends, *pictures.files], default=0)
+    if stated and stated - length > limits.LONGEST_GAP_FRAMES:
+        log.warning("%s: seqLength=%d, but nothing follows frame %d.", folder, stated, length)
+    elif stated:
+        length = stated
 
-    matrices = folder / "homography.csv"
-    if options.homographies:
-        matrices = options.homographies / f"{name}.homography.csv"
-    homographies = None
-    if options.homographies or matrices.exists():
-        homographies = read_homographies(matrices, length, may_outlast=reader.length is None)
-    return Clip(
+    matrices = (
+        options.homographies / f"{name}.homography.csv"
+        if options.homographies
+        else _part(folder, "homography.csv")
+    )
+    clip = Clip(
         name,
         fps,
         image_size,
         length,
-        labels=labels,
         detections=detections,
         pictures=pictures if pictures.files else None,
-        homographies=homographies,
-        distractors=distractors,
+        may_outlast=length != stated,
+    )
+    if matrices:
+        homographies = read_homographies(matrices, length, may_outlast=clip.may_outlast)
+        clip = replace(clip, homographies=homographies)
+    if labels is None:
+        return clip
+    counted, distractors, uncounted = labels
+    return replace(
+        clip, labels=counted, distractors=distractors, uncounted=uncounted, from_0=counted.from_0
     )
 
 
-def _read_info(path: Path) -> _SequenceInfo:
-    if not path.exists():
-        return _SequenceInfo()
-    parser = configparser.ConfigParser(interpolation=None, inline_comment_prefixes=(";", "#"))
-    try:
-        lines = (line.strip() for line in read_text(path).splitlines())
-        parser.read_file(lines, str(path))
-        stated = {k: v.strip("\"'") for part in parser.values() for k, v in part.items() if v}
-        if "framerate" in stated:
-            stated["framerate"] = stated["framerate"].replace(",", ".")
-        info = msgspec.convert(stated, _SequenceInfo, strict=False)
-    except (configparser.Error, msgspec.ValidationError) as error:
-        raise InputError(f"{path}: {' '.join(str(error).split())}") from error
-    if Path(info.imdir).is_absolute() or ".." in Path(info.imdir).parts:
-        raise InputError(f"{path}: imDir must be a folder inside the sequence")
-    return info
+def _read_boxes(
+    reader: MotReader, labelled: Path | None, found: Path | None
+) -> tuple[Labels | None, BoxFile | None]:
+    """Where one file counts from 0, the other is read beside it."""
+    labels = reader.labels(labelled) if labelled else None
+    beside = labels.counted if labels and labels.counted.from_0 else None
+    detections = replace(reader, beside=beside).detections(found) if found else None
+    if labelled and beside is None and detections and detections.from_0:
+        labels = replace(reader, beside=detections).labels(labelled)
+    return labels, detections
 
 
 def write_sequence(folder: Path, clip: Clip) -> None:

@@ -1,20 +1,27 @@
 """Labelled stills in YOLO's layout: data.yaml, and a labels/ folder beside each images/ folder."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 import numpy as np
+import yaml
 
 from hockeymot.errors import InputError
-from hockeymot.io.pictures import PICTURE_SUFFIXES, read_picture
+from hockeymot.io.cells import holds_cells, number
+from hockeymot.io.links import inside
+from hockeymot.io.pictures import is_picture, read_picture
+from hockeymot.io.text import read_lines
+from hockeymot.limits import MOST_BOXES_A_FRAME
 
 _SPLITS = {"val": "val", "valid": "val", "validation": "val", "test": "test"}
+_LONGEST_NAME = 100
 _FARTHEST_SHARE = 2  # boxes may stick out of the picture, but pixel counts are far beyond this
 
 
 class _Description(msgspec.Struct):
-    names: list[str | int] | dict[int, str | int]
+    names: list[str] | dict[int, str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,41 +46,62 @@ class Still:
 
 def read_yolo(folder: Path) -> list[Still]:
     """Every picture under `folder`, in the order of their paths. No pixel is read yet."""
-    names = _class_names(folder / "data.yaml")
+    names = _class_names(inside(folder / "data.yaml", folder))
     stills = []
-    for path in sorted(folder.rglob("*")):
-        if path.suffix.lower() not in PICTURE_SUFFIXES or path.name.startswith("."):
-            continue
+    for path in _pictures(folder):
         *parents, name = path.relative_to(folder).parts
         labels = folder.joinpath(*("labels" if p == "images" else p for p in parents), name)
         labels = labels.with_suffix(".txt")
         if "images" in parents or labels.is_file():
             split = next((_SPLITS[p.lower()] for p in parents if p.lower() in _SPLITS), "train")
-            stills.append(Still(path, split, *_read_labels(labels, names)))
+            boxes = _read_labels(inside(labels, folder), names)
+            stills.append(Still(inside(path, folder), split, *boxes))
     if not any(len(still.xyxy) for still in stills):
         raise InputError(f"{folder}: no picture under images/ has boxes under labels/")
     return stills
 
 
+def _pictures(root: Path) -> Iterator[Path]:
+    """In the order of their paths. Linked folders are entered too, but none twice."""
+    waiting, seen = [root], set()
+    while waiting:
+        path = waiting.pop()
+        if not path.is_dir():
+            if is_picture(path):
+                yield path
+        elif (real := inside(path, root).resolve()) not in seen:
+            seen.add(real)
+            waiting += sorted(path.iterdir(), reverse=True)
+
+
 def _class_names(path: Path) -> dict[int, str]:
+    """The file's paths are never used. Its tags and merge keys stay plain text."""
+    if not path.exists():
+        raise InputError(f"{path}: no such file; stills must be a YOLO dataset")
     try:
-        names = msgspec.yaml.decode(path.read_bytes(), type=_Description).names
-    except (OSError, msgspec.MsgspecError) as error:
-        raise InputError(f"{path}: stills must be a YOLO dataset ({error})") from error
-    numbered = names.items() if isinstance(names, dict) else enumerate(names)
-    return {number: str(name) for number, name in numbered}
+        described = yaml.load("\n".join(read_lines(path)), yaml.BaseLoader)
+        names = msgspec.convert(described, _Description, strict=False).names
+    except (
+        yaml.YAMLError,
+        msgspec.ValidationError,
+        RecursionError,
+        ValueError,
+        OverflowError,
+    ) as error:
+        cause = " ".join(str(error).split())[:200]
+        raise InputError(f"{path}: stills must be a YOLO dataset ({cause})") from error
+    return names if isinstance(names, dict) else dict(enumerate(names))
 
 
 def _read_labels(path: Path, names: dict[int, str]) -> tuple[np.ndarray, np.ndarray]:
     """Rows of boxes or of outlines. No file is YOLO's way to say that a picture holds nothing."""
-    text = path.read_text("utf-8-sig", errors="replace") if path.is_file() else ""
     boxes, classes = [], []
-    for number, line in enumerate(text.splitlines(), 1):
-        if not line.strip():
+    for place, line in enumerate(read_lines(path) if path.exists() else [], 1):
+        if not holds_cells(line):
             continue
-        where = f"{path}, line {number}"
+        where = f"{path}, line {place}"
         try:
-            kind, *values = map(float, line.split())
+            kind, *values = map(number, line.split())
             points = np.asarray_chkfinite(values).reshape(-1, 2)
             if len(points) < 2 or (len(points) == 2 and points[1].min() < 0):
                 raise ValueError("neither a box nor an outline")
@@ -87,5 +115,7 @@ def _read_labels(path: Path, names: dict[int, str]) -> tuple[np.ndarray, np.ndar
             centre, size = points
             points = np.array([centre - size / 2, centre + size / 2])
         boxes.append([*points.min(axis=0), *points.max(axis=0)])
-        classes.append(names[int(kind)])
+        classes.append(names[int(kind)][:_LONGEST_NAME])
+    if len(boxes) > MOST_BOXES_A_FRAME:
+        raise InputError(f"{path}: it has more boxes than the limit of {MOST_BOXES_A_FRAME}")
     return np.reshape(boxes, (-1, 4)), np.array(classes, str)

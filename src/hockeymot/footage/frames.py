@@ -4,13 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import numpy as np
-
-from hockeymot import limits
-from hockeymot.errors import InputError
 
 
 class SourceFrame(NamedTuple):
@@ -56,11 +52,3 @@ class Footage(Protocol):
 
     def fingerprint(self) -> str:
         """A hash that changes with the content, and is quick even for a whole game."""
-
-
-def check_size(path: Path, size: tuple[int, int]) -> None:
-    if max(size) > limits.LARGEST_SIDE_PX:
-        raise InputError(
-            f"{path}: the picture is {size[0]}x{size[1]}; "
-            f"at most {limits.LARGEST_SIDE_PX} pixels a side are supported"
-        )

@@ -11,9 +11,9 @@ import numpy as np
 from hockeymot.clip import Clip, Pictures
 from hockeymot.data.sequences import ReadOptions, is_sequence, read_sequence
 from hockeymot.errors import InputError
-from hockeymot.footage.frames import Footage, SourceFrame, check_size
+from hockeymot.footage.frames import Footage, SourceFrame
 from hockeymot.io.files import fingerprint
-from hockeymot.io.pictures import PICTURE_SUFFIXES, read_picture
+from hockeymot.io.pictures import PICTURE_SUFFIXES, check_size, read_picture
 
 _TEXT_SUFFIXES = {".txt", ".csv", ".tsv"}
 VIDEO_SUFFIXES = {
@@ -51,7 +51,6 @@ def open_footage(path: Path) -> Footage:
     if path.suffix.lower() in PICTURE_SUFFIXES:
         picture = read_picture(path)
         size = picture.shape[1], picture.shape[0]
-        check_size(path, size)
         return clip_footage(Clip(path.stem, 1.0, size, 1, pictures=_Still(picture)))
     from hockeymot.footage.video import Video  # loads PyAV and OpenCV
 

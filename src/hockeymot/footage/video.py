@@ -16,9 +16,10 @@ from hockeymot.errors import InputError
 from hockeymot.footage import decoding
 from hockeymot.footage.clock import LONGEST_STEP_S, SHORTEST_STEP_S, Clock
 from hockeymot.footage.decoding import decode, open_stream, seconds
-from hockeymot.footage.frames import SourceFrame, check_size
+from hockeymot.footage.frames import SourceFrame
 from hockeymot.footage.pixels import PixelConverter
 from hockeymot.io.files import fingerprint
+from hockeymot.io.pictures import check_size
 
 _WIDEST_PIXEL = 4.0
 _HASHED_BLOCKS, _HASHED_BLOCK_BYTES = 256, 65_536

@@ -9,7 +9,7 @@ from pathlib import Path
 from hockeymot.corrections import Correction, Corrections
 from hockeymot.detections import ROLES
 from hockeymot.errors import InputError
-from hockeymot.io.tables import read_text
+from hockeymot.io.text import read_lines
 from hockeymot.settings import CLOCK, clock_seconds
 
 _EXAMPLES = {
@@ -21,6 +21,7 @@ _EXAMPLES = {
     "role": f"'role 12 goalie', with one of {', '.join(ROLES)}",
 }
 _LONGEST_NAME = 80
+_LONGEST_HEADER, _MOST_HEADINGS = 1000, 30  # every row is laid out by them
 _COMMENT = re.compile(r"(^|\s)#(\s.*|$)")  # but not the number in "name 12 #97 McDavid"
 _ROW = re.compile(r'(?:(?<![^,;\t|\n])"(?:[^"]|"")*+"(?=[,;\t|\n])|.)*\n')  # a cell may have lines
 _SEPARATOR_BEFORE_ANY_NUMBER = re.compile(r"[^\d,;\t|]*([,;\t|])")
@@ -33,14 +34,16 @@ _WHOLE = r"(\d{1,15})(?:[.,]0)?"
 
 def read_corrections(path: Path) -> Corrections:
     """Check all that can be checked without the tracks."""
-    texts = dict(_numbered_rows(read_text(path)))
+    texts = dict(_numbered_rows(read_lines(path)))
     header_line = next((line for line, text in texts.items() if _is_header(text)), 0)
-    header = texts.get(header_line, "")
+    header = texts.get(header_line, "")[:_LONGEST_HEADER]
+    headings = _headings(header)[:_MOST_HEADINGS]
     rows: list[Correction] = []
     for line, text in texts.items():
         if _is_header(text) or (line < header_line and not _AN_ACTION.match(text)):
             continue
-        cells = _in_order(text, header) if line > header_line > 0 else _cells(text, text)
+        headed = line > header_line > 0
+        cells = _in_order(_cells(text, header), headings) if headed else _cells(text, text)
         try:
             if any(cells):
                 rows.append(_correction(line, list(dropwhile(lambda cell: not cell, cells))))
@@ -49,11 +52,11 @@ def read_corrections(path: Path) -> Corrections:
     return Corrections(path, tuple(rows))
 
 
-def _numbered_rows(content: str) -> Iterator[tuple[int, str]]:
-    """Each row that is not a comment, after the number of the line on which it starts."""
+def _numbered_rows(lines: list[str]) -> Iterator[tuple[int, str]]:
+    """Each row that is not a comment or empty, after the number of the line on which it starts."""
     line = 1
-    for row in _ROW.findall("\n".join(content.rstrip("\x1a").splitlines()) + "\n"):
-        if not row.lstrip('" \t').startswith("#"):
+    for row in _ROW.findall("\n".join(lines).rstrip("\x1a") + "\n"):
+        if row.strip() and not row.lstrip('" \t').startswith("#"):
             yield line, row[:-1].replace("\n", " ")
         line += row.count("\n")
 
@@ -76,10 +79,10 @@ def _is_header(text: str) -> bool:
     return not _AN_ACTION.match(text) and (is_typed_one or "action" in _headings(text))
 
 
-def _in_order(text: str, header: str) -> list[str]:
+def _in_order(cells: list[str], headings: list[str]) -> list[str]:
     """A row's action, its track and then the rest, with what their headings say of them."""
     headed = sorted(
-        zip_longest(_headings(header), _cells(text, header), fillvalue=""),
+        zip_longest(headings, cells, fillvalue=""),
         key=lambda pair: (pair[0] != "action", pair[0] not in _ID_COLUMNS),
     )
     return [

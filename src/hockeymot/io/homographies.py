@@ -5,11 +5,13 @@ from pathlib import Path
 import numpy as np
 
 from hockeymot.errors import InputError
+from hockeymot.io.columns import FRAME_NAMES
 from hockeymot.io.files import whole_file
-from hockeymot.io.mot import FRAME_NAMES, read_frames
+from hockeymot.io.frame_numbers import read_frames
 from hockeymot.io.tables import read_table
 
 _ENTRIES = [f"h{row}{column}" for row in "123" for column in "123"]
+_LARGEST_ENTRY = 1e30
 
 
 def read_homographies(path: Path, length: int, *, may_outlast: bool = False) -> np.ndarray:
@@ -24,7 +26,9 @@ def read_homographies(path: Path, length: int, *, may_outlast: bool = False) -> 
     entries = zip(named or range(1, 10), _ENTRIES, strict=True)
     matrices = np.column_stack([table.column(*entry) for entry in entries]).reshape(-1, 3, 3)
     frames = read_frames(table, None if may_outlast else length)
-    table.refuse(np.bincount(frames)[frames] > 1, "this frame has more than one row")
+    _, of_row, counts = np.unique(frames, return_inverse=True, return_counts=True)
+    table.refuse(counts[of_row] > 1, "this frame has more than one row")
+    table.refuse(np.abs(matrices).max(axis=(1, 2)) > _LARGEST_ENTRY, "an entry is far too large")
     table.refuse(np.linalg.matrix_rank(matrices) < 3, "the matrix cannot be inverted")
     homographies = np.full((length, 3, 3), np.nan)
     homographies[frames[frames <= length] - 1] = matrices[frames <= length]

@@ -1,36 +1,47 @@
 """The one reader of numeric text tables, however they were saved."""
 
-import csv
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain, compress, islice, zip_longest
 from pathlib import Path
+from typing import NamedTuple, NoReturn
 
-import charset_normalizer
 import numpy as np
 
 from hockeymot.errors import InputError
+from hockeymot.io.cells import Layout, find_layout, holds_cells, is_bare_header, number, split
+from hockeymot.io.text import line_blocks
+from hockeymot.limits import LARGEST_TABLE_BYTES
 
-_SEPARATORS = ";\t|,"  # the comma last: beside another separator it is a decimal mark
-_NOT_A_THOUSANDS_COMMA = re.compile(r"(?<![\d,])0,|\d{4},|,(?!\d{3}(?!\d))")
+_DECIMAL_COMMA = re.compile(r"(?<![\d,])0,\d|\d{4},\d|\d,(?!\d{3}(?!\d))\d")
+_THOUSANDS_COMMA = re.compile(r"\d,\d")
 _THOUSANDS_POINT = re.compile(r"(?<![\d.,])[1-9]\d{0,2}\.\d{3}(?![\deE])")
-_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]|#+[,;\t])")  # but not a spreadsheet's failed cell
-_SPACED_NUMBERS = re.compile(r"\d +(?=[-\d])")
-_FEWEST_COLUMNS, _MOST_UNNAMED_COLUMNS = 5, 24
+_MOST_LINES_ABOVE_ROWS = 1000
+_FEWEST_COLUMNS, _USUAL_COLUMNS, _MOST_UNNAMED_COLUMNS = 5, 10, 24
+
+
+class _Block(NamedTuple):
+    """Some rows: their columns, their line numbers, and how many cells and numbers each has."""
+
+    columns: list[np.ndarray]
+    lines: np.ndarray
+    cells: np.ndarray
+    numbers: np.ndarray
 
 
 @dataclass(frozen=True)
 class Table:
-    """Numbers by row and column, NaN if empty and infinite if text, and each row's source."""
+    """Only the numbers are kept. Text is read again from the file where it is wanted."""
 
     path: Path
-    values: np.ndarray
     header: list[str]
-    lines: list[int]
-    texts: list[str]
+    _separator: str | None
+    _blocks: list[_Block]
 
     def __len__(self) -> int:
-        return len(self.values)
+        return sum(len(block.lines) for block in self._blocks)
 
     def find(self, names: Iterable[str]) -> int | None:
         """The column headed by one of these lower-case, letters-and-digits names."""
@@ -41,157 +52,163 @@ class Table:
             raise InputError(f"{self.path}: the header names two columns {name!r}; rename one")
         return self.header.index(name)
 
-    def has(self, index: int) -> bool:
-        """Whether any row has a number in this column."""
-        return index < self.values.shape[1] and bool(np.isfinite(self.values[:, index]).any())
-
-    def is_blank(self, index: int) -> bool:
-        """Whether no row has anything in this column."""
-        return index >= self.values.shape[1] or bool(np.isnan(self.values[:, index]).all())
+    def values(self, index: int | None) -> np.ndarray:
+        """A copy of a column: NaN where a cell is empty or missing, and infinite for text."""
+        parts = (
+            columns[index]
+            if index is not None and index < len(columns)
+            else np.full(len(lines), np.nan)
+            for columns, lines, *_ in self._blocks
+        )
+        return np.concatenate([[], *parts])
 
     def column(self, index: int, meaning: str) -> np.ndarray:
         """A column that every row must have."""
-        values = self.values[:, index] if self.has(index) else np.full(len(self), np.nan)
+        values = self.values(index)
         self.refuse(~np.isfinite(values), f"column {index + 1} ({meaning}) must be a number")
         return values
 
-    def words(self, index: int) -> list[str]:
-        """A column as text; empty where a row stops short of it."""
-        rows = (_cells(text, _separator(text)) for text in self.texts)
-        return [row[index].strip() if index < len(row) else "" for row in rows]
-
     def whole_numbers(self, index: int, meaning: str) -> np.ndarray:
         values = self.column(index, meaning)
-        odd = (values % 1 != 0) | (np.abs(values) > 2**53)
-        self.refuse(odd, f"column {index + 1} ({meaning}) must be a whole number")
-        return values.astype(np.int64)
+        whole = values.clip(-(2**53), 2**53).astype(np.int64)
+        self.refuse(whole != values, f"column {index + 1} ({meaning}) must be a whole number")
+        return whole
+
+    def words(self, index: int) -> list[str]:
+        """A column as text; empty where a row stops short of it."""
+        wanted = set(self._lines().tolist())
+        rows = (split(text, self._separator) for line, text in self._texts() if line in wanted)
+        return [row[index].strip().strip('"') if index < len(row) else "" for row in rows]
 
     def refuse(self, bad_rows: np.ndarray | np.bool, cause: str) -> None:
         """Stop at the first bad row, if there is one."""
         if bad_rows.any():
-            row = int(bad_rows.argmax())
-            raise InputError(
-                f"{self.path}, line {self.lines[row]}: {cause}; it reads {self.texts[row][:80]!r}"
-            )
+            self.refuse_row(int(bad_rows.argmax()), cause)
 
+    def refuse_row(self, row: int, cause: str) -> NoReturn:
+        line = int(self._lines()[row])
+        _, text = next(islice(self._texts(), line - 1, None), (line, ""))
+        raise InputError(f"{self.path}, line {line}: {cause}; it reads {text.strip(' ')[:80]!r}")
 
-def read_text(path: Path) -> str:
-    if not path.is_file():
-        raise InputError(f"{path}: no such file")
-    decoded = charset_normalizer.from_path(
-        path, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"], threshold=10
-    ).best()
-    if decoded is None:
-        raise InputError(f"{path}: not a text file")
-    return str(decoded)
+    def _lines(self) -> np.ndarray:
+        return np.concatenate([np.empty(0, int), *(block.lines for block in self._blocks)])
+
+    def _texts(self) -> Iterator[tuple[int, str]]:
+        return enumerate(chain.from_iterable(line_blocks(self.path, LARGEST_TABLE_BYTES)), 1)
 
 
 def read_table(path: Path) -> Table:
     """Read a table. Titles, a header, `#` comments and empty rows are told from data."""
-    lines: list[int] = []
-    texts: list[str] = []
-    for number, text in enumerate(read_text(path).splitlines(), 1):
-        content = text.strip(_SEPARATORS + ' "\xa0\x1a')
-        # A comment may be the header, so those before the first row are kept for now.
-        if content and not (_COMMENT.match(content) and texts and _is_data(texts[-1])):
-            lines.append(number)
-            texts.append(text.strip(" "))
-    start = next((row for row, text in enumerate(texts) if _is_data(text)), len(texts))
-    if start == len(texts):
-        if texts and not _is_bare_header(texts[-1]):
-            raise InputError(f"{path}, line {lines[0]}: expected rows of numbers, and found none")
-        return Table(path, np.empty((0, 0)), [], [], [])
+    later = line_blocks(path, LARGEST_TABLE_BYTES)
+    top = next(later, [])
+    layout = find_layout(top[:_MOST_LINES_ABOVE_ROWS])
+    if layout is None:
+        _check_empty(path, chain(top, chain.from_iterable(later)))
+        return Table(path, [], None, [])
 
-    separator = _separator(texts[start])
-    header = _header(texts[:start], separator)
-    lines, texts = lines[start:], texts[start:]
-    rows = texts
-    if separator != "," and "," in (body := "\n".join(texts)):
-        doubt = _THOUSANDS_POINT if _NOT_A_THOUSANDS_COMMA.search(body) else re.compile(",")
-        if found := doubt.search(body):
-            line = lines[body.count("\n", 0, found.start())]
-            raise InputError(
-                f"{path}, line {line}: a comma or point may mark decimals or thousands here; "
-                "save the numbers without thousands separators, and with decimal points"
-            )
-        rows = body.replace(",", ".").split("\n")
-    values = _numbers(rows, separator, len(header) + _MOST_UNNAMED_COLUMNS)
+    rows = _rows(chain([top[layout.start :]], later), layout.start + 1)
+    if layout.separator != ",":
+        rows = _with_decimal_points(path, rows)
+    header, blocks = layout.header, [_parsed(*block, layout) for block in rows]
     if header[:3] == ["", "0", "1"]:  # pandas' row numbers, before unnamed columns
-        header, values = [], values[:, 1:]
-    table = Table(path, values, header, lines, texts)
-    counts = np.isfinite(values).sum(axis=1)
-    usual = max(np.quantile(counts, 0.5, method="lower"), len(header), _FEWEST_COLUMNS + 1)
-    table.refuse(
-        counts >= usual + _FEWEST_COLUMNS,
-        "this row is far longer than the others; is a line end missing?",
-    )
+        header, blocks = [], [block._replace(columns=block.columns[1:]) for block in blocks]
+    table = Table(path, header, layout.separator, blocks)
+    _check_row_lengths(table, blocks)
     return table
 
 
-def _header(texts: list[str], separator: str | None) -> list[str]:
-    """The names in the fullest of the lines above the rows; the others are titles and units."""
-    uncommented = (text.lstrip("# ") for text in texts)
-    split = (
-        _cells(text, _separator(text) or separator) for text in uncommented if not _is_data(text)
-    )
-    named = ([re.sub(r"[\W_]", "", cell.lower()) for cell in cells] for cells in split)
-    names = max(named, key=lambda names: sum(map(bool, names)), default=[])
-    if sum(map(bool, names)) < _FEWEST_COLUMNS:
-        return []
-    # MOTChallenge's x,y,z is a place in the world, not the box's corner.
-    for index in range(len(names)):
-        if names[index : index + 3] == ["x", "y", "z"]:
-            names[index : index + 2] = "worldx", "worldy"
-    return names
+def _check_empty(path: Path, lines: Iterable[str]) -> None:
+    """A table without rows may have comments, or titles and then a header."""
+    filled = ((line, text) for line, text in enumerate(lines, 1) if holds_cells(text))
+    found = list(islice(filled, _MOST_LINES_ABOVE_ROWS))
+    if found and not (found[-1][0] < _MOST_LINES_ABOVE_ROWS and is_bare_header(found[-1][1])):
+        raise InputError(f"{path}, line {found[0][0]}: expected rows of numbers, and found none")
 
 
-def _is_bare_header(text: str) -> bool:
-    names = [name for name in _header([text], None) if name]
-    has_frame = any(re.fullmatch("frame[a-z]*", name) for name in names)
-    return has_frame and all(name[0].isalpha() for name in names)
+def _rows(blocks: Iterable[list[str]], line: int) -> Iterator[tuple[list[str], np.ndarray]]:
+    """Each block's rows and their line numbers, of which `line` is the first."""
+    for texts in blocks:
+        lines = np.arange(line, line + len(texts), dtype=np.int32)
+        line += len(texts)
+        if not (min(texts)[:1].isdigit() and max(texts)[:1] <= "9"):  # else all start with digits
+            kept = list(map(holds_cells, texts))
+            texts, lines = list(compress(texts, kept)), lines[kept]
+        if texts:
+            yield texts, lines
 
 
-def _separator(text: str) -> str | None:
-    inner = text.strip(_SEPARATORS)
-    if ",\t" in inner:
-        return ","
-    marks = _SEPARATORS[:-1] if len(_SPACED_NUMBERS.findall(inner)) > 3 else _SEPARATORS
-    return next((mark for mark in marks if mark in inner), None)
+def _with_decimal_points(
+    path: Path, blocks: Iterable[tuple[list[str], np.ndarray]]
+) -> Iterator[tuple[list[str], np.ndarray]]:
+    """Where some comma is surely a decimal mark, all are; and then a point may mark thousands."""
+    first_lines: dict[re.Pattern[str], int] = {}
+    for rows, lines in blocks:
+        body = "\n".join(rows)
+        patterns = [_THOUSANDS_POINT] + [_DECIMAL_COMMA, _THOUSANDS_COMMA] * ("," in body)
+        for pattern in patterns:
+            if pattern not in first_lines and (found := pattern.search(body)):
+                first_lines[pattern] = lines[body.count("\n", 0, found.start())]
+        yield body.replace(",", ".").split("\n") if "," in body else rows, lines
+    doubt = _THOUSANDS_POINT if _DECIMAL_COMMA in first_lines else _THOUSANDS_COMMA
+    if doubt in first_lines:
+        raise InputError(
+            f"{path}, line {first_lines[doubt]}: a comma or point may mark decimals or thousands "
+            "here; save the numbers without thousands separators, and with decimal points"
+        )
 
 
-def _cells(text: str, separator: str | None) -> list[str]:
-    if separator is None:
-        return text.split()
-    return next(csv.reader([text[: csv.field_size_limit()]], delimiter=separator))
+def _parsed(rows: list[str], lines: np.ndarray, layout: Layout) -> _Block:
+    values, cells = _numbers(rows, layout.separator, len(layout.header) + _MOST_UNNAMED_COLUMNS)
+    numbers = np.isfinite(values).sum(axis=0, dtype=np.int32)
+    return _Block(list(map(_compact, values)), lines, _compact(cells), _compact(numbers))
 
 
-def _number(cell: str) -> float:
-    try:
-        return float(cell.replace("\N{MINUS SIGN}", "-"))
-    except ValueError:
-        return np.inf if cell.strip() else np.nan
-
-
-def _is_data(text: str) -> bool:
-    cells = [cell for cell in _cells(text, _separator(text)) if cell.strip()]
-    numbers = [_number(cell.replace(",", ".")) for cell in cells]
-    if len(numbers) > 4 and numbers == list(range(len(numbers))):
-        return False  # the header that pandas writes for unnamed columns
-    is_number = np.isfinite(numbers)
-    # A title may hold a number too, but does not start with one and go on for several cells.
-    starts_as_a_row = len(cells) > 4 and is_number[: 1 if _separator(text) else 2].all()
-    return not _COMMENT.match(text) and bool(is_number.sum() * 2 > len(cells) or starts_as_a_row)
-
-
-def _numbers(rows: list[str], separator: str | None, most_columns: int) -> np.ndarray:
-    try:
+def _numbers(rows: list[str], separator: str | None, most: int) -> tuple[np.ndarray, np.ndarray]:
+    """The first `most` columns as (columns, rows), and each row's count of cells."""
+    with suppress(ValueError):  # ragged, or text in some cells: only used columns must be numbers
         values = np.loadtxt(rows, delimiter=separator, quotechar='"', comments=None, ndmin=2)
         if len(values) == len(rows):  # an unclosed quote swallows the rows after it
-            return values
-    except ValueError:  # ragged, or text in some cells: only the columns in use must be numbers
-        pass
-    values = np.full((len(rows), most_columns), np.nan)
-    for target, row in zip(values, rows, strict=True):
-        cells = _cells(row, separator)[:most_columns]
-        target[: len(cells)] = [_number(cell) for cell in cells]
-    return values
+            return values.T[:most].copy(), np.full(len(rows), values.shape[1], np.int32)
+    cells = [split(row, separator) for row in rows]
+    counts = np.fromiter(map(len, cells), np.int32)
+    most = min(most, 2 * (int(counts.mean()) + _USUAL_COLUMNS))  # one long row must not widen all
+    columns = islice(zip_longest(*cells, fillvalue=""), most)
+    return np.array(list(map(_column, columns))), counts
+
+
+def _column(cells: tuple[str, ...]) -> np.ndarray:
+    try:
+        return np.array(cells, float)
+    except ValueError:
+        known = {cell: number(cell) for cell in set(cells)}
+        return np.array([known[cell] for cell in cells])
+
+
+def _compact(values: np.ndarray) -> np.ndarray:
+    """A column of one value, as MOTChallenge's -1s, takes no memory."""
+    if (values == values[0]).all() or np.isnan(values).all():
+        return np.broadcast_to(values[0], len(values))
+    return values.copy()
+
+
+def _check_row_lengths(table: Table, blocks: list[_Block]) -> None:
+    """A lost line end would drop a row, and a lost or split cell would shift the next ones."""
+    numbers = np.concatenate([block.numbers for block in blocks])
+    usual = _most_common(numbers) if len(numbers) > 1 else _USUAL_COLUMNS + 1
+    table.refuse(
+        numbers >= max(usual, len(table.header), _FEWEST_COLUMNS + 1) + _FEWEST_COLUMNS,
+        "this row is far longer than the others; is a line end missing?",
+    )
+    if (numbers != usual).any():
+        cells = np.concatenate([block.cells for block in blocks])
+        extra = cells - _most_common(cells)
+        # Under a header, a row may stop short, or fill a last column that the others leave out.
+        may_differ = cells <= len(table.header)
+        table.refuse(
+            (np.abs(extra) == 1) & (numbers - usual == extra) & ~may_differ,
+            "this row has one number more or less than the others; is a cell lost or split?",
+        )
+
+
+def _most_common(counts: np.ndarray) -> int:
+    return int(np.bincount(counts).argmax())

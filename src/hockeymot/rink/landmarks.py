@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 
 from hockeymot.errors import InputError
-from hockeymot.io.mot import read_frames
-from hockeymot.io.tables import Table, read_table, read_text
+from hockeymot.io.frame_numbers import read_frames
+from hockeymot.io.tables import Table, read_table
 from hockeymot.limits import LARGEST_SIDE_PX
 from hockeymot.rink.homography import FARTHEST_M, project
 from hockeymot.rink.markings import FOOT_M, GOAL_HALF_WIDTH_M, Rink
@@ -60,18 +60,16 @@ def read_landmarks(path: Path, rink: Rink) -> dict[int, np.ndarray]:
     frame, name, x_px, y_px, x_m, y_m = (table.find([c.replace("_", "")]) for c in COLUMNS)
     if frame is None or x_px is None or y_px is None:
         raise InputError(f"{path}: it needs the header {','.join(COLUMNS)}")
-    # A row this short, with one bad cell, passes for a title if it comes first.
-    for line, text in enumerate(read_text(path).splitlines()[: table.lines[0] - 1], 1):
-        if re.match(r'"?\d+"?[,;\t]', text):
-            raise InputError(f"{path}, line {line}: x_px and y_px must be numbers: {text[:80]!r}")
-    frames = read_frames(table, None)
+    frames = read_frames(table)
     pixels = np.column_stack([table.column(x_px, "x_px"), table.column(y_px, "y_px")])
     outside = (pixels < 0) | (pixels > LARGEST_SIDE_PX)
     table.refuse(outside.any(axis=1), "this pixel is outside the picture")
     metres = _metres(table, _names(table, name), (x_m, y_m), rink)
+    order = np.argsort(frames, kind="stable")
+    numbers, starts = np.unique(frames[order], return_index=True)
     return {
-        number: _solve(table, number, frames == number, pixels, metres)
-        for number in np.unique(frames).tolist()
+        number: _solve(table, number, rows, pixels[rows], metres[rows])
+        for number, rows in zip(numbers.tolist(), np.split(order, starts[1:]), strict=True)
     }
 
 
@@ -84,13 +82,7 @@ def _metres(
     table: Table, names: list[str], columns: tuple[int | None, int | None], rink: Rink
 ) -> np.ndarray:
     """(N, 2) places on the rink: as given, else by name."""
-    blank = np.full(len(table), np.nan)
-    metres = np.column_stack(
-        [
-            blank if index is None or table.is_blank(index) else table.values[:, index]
-            for index in columns
-        ]
-    )
+    metres = np.column_stack([table.values(index) for index in columns])
     unplaced = np.isnan(metres).all(axis=1)
     table.refuse(
         ~unplaced & ~(np.abs(metres) < FARTHEST_M).all(axis=1),
@@ -99,26 +91,25 @@ def _metres(
     known = named_landmarks(rink)
     for row in np.flatnonzero(unplaced):
         if names[row] not in known:
-            close = get_close_matches(names[row], known, n=1)
+            close = get_close_matches(names[row][:80], known, n=1)
             hint = f"did you mean {close[0]}?" if close else "give a known name, or its metres"
-            table.refuse(np.arange(len(table)) == row, f"no such landmark ({hint})")
+            table.refuse_row(int(row), f"no such landmark ({hint})")
         metres[row] = known[names[row]]
     return metres
 
 
 def _solve(
-    table: Table, frame: int, chosen: np.ndarray, pixels: np.ndarray, metres: np.ndarray
+    table: Table, frame: int, rows: np.ndarray, pixels: np.ndarray, metres: np.ndarray
 ) -> np.ndarray:
-    """The homography of the `chosen` rows, which are one frame's."""
-    where, rows = f"{table.path}, frame {frame}", np.flatnonzero(chosen)
-    pixels, metres = pixels[rows], metres[rows]
+    """The homography of one frame's `rows`, which have these pixels and metres."""
+    where = f"{table.path}, frame {frame}"
     if not _FEWEST_POINTS <= len(rows) <= _MOST_POINTS:
         raise InputError(
             f"{where}: it needs {_FEWEST_POINTS} to {_MOST_POINTS} landmarks, and has {len(rows)}"
         )
-    repeated = chosen.copy()
-    repeated[rows[np.unique(metres.round(2), axis=0, return_index=True)[1]]] = False
-    table.refuse(repeated, f"frame {frame} has this place on the rink already")
+    repeated = np.delete(rows, np.unique(metres.round(2), axis=0, return_index=True)[1])
+    if len(repeated):
+        table.refuse_row(repeated[0], f"frame {frame} has this place on the rink already")
     homography = _fit(pixels, metres)
     if homography is None:
         raise InputError(
@@ -128,8 +119,8 @@ def _solve(
         suspect = _odd_one_out(homography, pixels, metres)
         if suspect is None:
             raise InputError(f"{where}: no camera sees the landmarks so; are two names swapped?")
-        table.refuse(
-            np.arange(len(table)) == rows[suspect],
+        table.refuse_row(
+            rows[suspect],
             f"the landmarks of frame {frame} contradict each other, and this one fits worst",
         )
     # How the rink's x and y axes run in the picture, whose own y runs down.
