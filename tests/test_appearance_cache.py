@@ -99,7 +99,9 @@ def test_a_broken_run_goes_on_from_its_last_whole_chunk(encoder, tmp_path, monke
 
 def test_damaged_chunks_are_replaced(encoder):
     first = embed_clip(encoder, noise_clip(), TABLE)
-    for path, size in zip(list(cache_folder("appearance").iterdir()), (0, 50, 500), strict=True):
+    for path, size in zip(
+        list(cache_folder("appearance").glob("?" * 32)), (0, 50, 500), strict=True
+    ):
         path.write_bytes(path.read_bytes()[:size])
     np.testing.assert_array_equal(embed_clip(encoder, noise_clip(), TABLE), first)
 

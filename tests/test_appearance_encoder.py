@@ -189,6 +189,29 @@ def test_a_pickle_that_would_run_code_is_refused(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda: torch.zeros(1).expand(10**6, 10**6), "unpacks to over"),
+        (lambda: torch.eye(3).to_sparse(), "no state dict"),
+        (lambda: torch.empty(3, device="meta"), "no state dict"),
+    ],
+)
+def test_a_small_file_of_huge_or_hollow_tensors_is_refused(tmp_path, make, cause):
+    torch.save({"conv1.conv.weight": make()}, tmp_path / "weights.pth")
+    with pytest.raises(InputError, match=cause):
+        load_encoder(str(tmp_path / "weights.pth"))
+
+
+def test_a_damaged_copy_in_the_cache_is_made_again(tensors, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOCKEYMOT_CACHE", str(tmp_path))
+    path = save_checkpoint(tmp_path / "weights.pth", tensors)
+    identity = load_encoder(path).identity
+    (copy,) = tmp_path.glob("encoders/" + "?" * 32)
+    copy.write_bytes(copy.read_bytes()[:-4] + b"oops")
+    assert load_encoder(path).identity == identity
+
+
+@pytest.mark.parametrize(
     ("weights", "name"), [("paper", "osnet_x1_0_imagenet.pth"), ("hub:other.pth", "other.pth")]
 )
 def test_hub_weights_come_from_the_authors_repository(

@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from urllib.error import URLError
@@ -18,6 +19,7 @@ from hockeymot.detection.detector import (
     load_detector,
     load_eager_detector,
 )
+from hockeymot.detection.hub import model_folder
 from hockeymot.detection.scoring import Truth, tally
 from hockeymot.errors import InputError
 from hockeymot.io.weights import SHIPPED
@@ -179,3 +181,24 @@ def test_hugging_face_folders(tmp_path):
     (tmp_path / "a/model.safetensors").rename(tmp_path / "a/pytorch_model.bin")
     with pytest.raises(InputError, match="safetensors"):
         load_detector(str(tmp_path / "a"), "cpu")
+
+
+@pytest.mark.parametrize(
+    ("file", "settings"),
+    [
+        ("config.json", {"_attn_implementation_internal": "someone/kernel"}),
+        ("config.json", {"backbone_config": {"backbone": "hf-hub:someone"}}),
+        ("config.json", {"transformers_weights": "adapter_model.bin"}),
+        ("model.safetensors.index.json", {"weight_map": {"w": "../other.safetensors"}}),
+    ],
+)
+def test_a_hugging_face_folder_may_name_nothing_outside_itself(tmp_path, file, settings):
+    harmless = {"_name_or_path": "someone/model", "id2label": {"0": "N/A"}, "backbone": "resnet50"}
+    (tmp_path / file).write_text(json.dumps(harmless))
+    assert model_folder(str(tmp_path)) == tmp_path
+    (tmp_path / file).write_text(json.dumps(harmless | settings))
+    with pytest.raises(InputError, match="only its own safetensors"):
+        model_folder(str(tmp_path))
+    (tmp_path / "model.safetensors").symlink_to(SHIPPED / "online.safetensors")
+    with pytest.raises(InputError, match="link out of its folder"):
+        model_folder(str(tmp_path))

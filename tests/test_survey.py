@@ -1,6 +1,5 @@
 """The steps between a survey and its tracks, on scripted scenes."""
 
-import os
 import threading
 
 import numpy as np
@@ -12,12 +11,12 @@ from hockeymot.clip import BoxTable
 from hockeymot.detections import Detections
 from hockeymot.errors import InputError
 from hockeymot.footage.frames import SourceFrame
+from hockeymot.io.cache import read_arrays, write_arrays
 from hockeymot.rink.homography import project
 from hockeymot.rink.markings import BOARDS_HEIGHT_M, NHL
 from hockeymot.rink.positions import standing_positions
 from hockeymot.simulation import camera
 from hockeymot.simulation.broadcast import simulate_clip
-from hockeymot.survey import record as recording
 from hockeymot.survey.ahead import ahead
 from hockeymot.survey.filling import fill_boxes, fill_homographies
 from hockeymot.survey.play import near_ice, shows_play, within_boards
@@ -145,7 +144,8 @@ def test_a_player_cut_by_the_picture_stands_where_he_is_and_a_fallen_one_too():
     assert standing_positions(fallen, TO_RINK[None], 720, NHL)[0] == pytest.approx([0, 12.5])
 
 
-def test_a_record_gives_back_whole_shots_only(tmp_path):
+def recorded(folder):
+    """A shot of 700 frames in two pieces, and then the sightings of a shot that was not closed."""
     rng = np.random.default_rng(0)
     seen = [
         Sighting(
@@ -153,19 +153,45 @@ def test_a_record_gives_back_whole_shots_only(tmp_path):
         )
         for count in rng.integers(3, size=700)
     ]
-    record = Record(tmp_path)
-    for number, sighting in enumerate(seen + seen):
+    record, half = Record(folder), shot(2, length=350)
+    for number, sighting in enumerate(seen + seen, 1):
         record.add_sighting(sighting)
-        if number == 699:
-            record.add_shot(shot(2, length=700))
-    record = Record(tmp_path)
-    assert len(record.shots) == 1 and not record.finished
+        if number == 350:
+            record.add_shot(half, True, np.zeros((0, 0), np.float32))
+        if number == 700:
+            rest = half._replace(first_frame=351, times_s=np.arange(350, 700) / 10)
+            record.add_shot(rest, False, np.ones((2, 3), np.float32))
+    return seen
+
+
+def test_a_record_joins_a_shots_pieces_and_gives_back_closed_ones_only(tmp_path):
+    seen, record = recorded(tmp_path), Record(tmp_path)
+    np.testing.assert_equal(record.shots, [shot(2, length=700)])
     np.testing.assert_equal(list(record.sightings(0)), seen)
+    assert record.graphics.shape == (2, 3) and not record.goes_on and not record.finished
     record.finish()
     assert Record(tmp_path).finished
-    (tmp_path / "0.npz").write_bytes(b"PK")
-    with pytest.raises(InputError, match="only a cache"):
-        Record(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["1.shot", "1.0.people", "1.1.people"])
+@pytest.mark.parametrize("fault", ["missing", "flipped", "swapped", "misshapen"])
+def test_a_record_ends_before_its_first_damaged_piece(tmp_path, name, fault):
+    seen, path = recorded(tmp_path), tmp_path / name
+    Record(tmp_path).finish()
+    content = path.read_bytes()
+    if fault == "missing":
+        path.unlink()
+    elif fault == "flipped":
+        path.write_bytes(content[:-9] + bytes([content[-9] ^ 1]) + content[-8:])
+    elif fault == "swapped":
+        path.write_bytes((tmp_path / f"0{name[1:]}").read_bytes())
+    else:
+        write_arrays(path, {k: v[1:] if v.ndim == 1 else v for k, v in read_arrays(path).items()})
+    record = Record(tmp_path)
+    assert record.goes_on and not record.finished
+    np.testing.assert_equal(list(record.sightings(0)), seen[:350])
+    record.drop_the_rest()
+    assert {path.name[0] for path in tmp_path.iterdir()} == {"0"}
 
 
 def test_working_ahead_keeps_the_order_passes_on_faults_and_stops_its_thread():
@@ -194,15 +220,3 @@ def test_a_long_track_is_filled_without_seams():
     assert np.concatenate([part.frames for part in parts]).tolist() == list(range(1, 2102))
     filled = Detections.concatenate([part.boxes for part in parts])
     assert filled.xyxy[:, 0] == pytest.approx(np.arange(2101)) and filled.teams.all()
-
-
-def test_a_full_cache_loses_the_surveys_unused_for_longest(tmp_path, monkeypatch):
-    monkeypatch.setenv("HOCKEYMOT_CACHE", str(tmp_path))
-    for number, key in enumerate(["used again", "old", "newer"]):
-        recording.open_record(key).add_shot(shot(2))
-        os.utime(tmp_path / "surveys" / key, (number, number))
-    monkeypatch.setattr(
-        recording, "_CACHE_BYTES", 2.5 * (tmp_path / "surveys/old/0.npz").stat().st_size
-    )
-    recording.open_record("used again"), recording.open_record("new")
-    assert {path.name for path in tmp_path.glob("surveys/*")} == {"used again", "newer", "new"}

@@ -4,14 +4,14 @@ from itertools import chain, islice, pairwise
 from pathlib import Path
 
 import numpy as np
-from filelock import FileLock
 from tqdm import tqdm
 
 from hockeymot.appearance.crops import frames_with_boxes
 from hockeymot.appearance.encoder import Encoder
 from hockeymot.clip import BoxTable, Clip
 from hockeymot.errors import InputError
-from hockeymot.io.files import cache_folder, fingerprint, whole_file
+from hockeymot.io.cache import fits, read_arrays, sole_use, write_arrays
+from hockeymot.io.files import fingerprint
 
 CHUNK_BOXES = 2048  # an interrupted run loses at most this much work
 
@@ -24,23 +24,25 @@ def embed_clip(encoder: Encoder, clip: Clip, table: BoxTable) -> np.ndarray:
     """
     if clip.pictures is None:
         raise InputError(f"{clip.name}: appearance needs the clip's frames, and it has none")
-    pictures = clip.pictures.fingerprint()
+    key = fingerprint(encoder.identity, clip.pictures.fingerprint())
     # The runs of a sweep wait for whichever of them came first, and then read its work.
-    with FileLock(cache_folder("locks") / f"{pictures}.lock"):
-        return _embed_missing(encoder, clip, table, pictures)
+    with sole_use("appearance", key) as folder:
+        return _embed_missing(encoder, clip, table, folder, key)
 
 
-def _embed_missing(encoder: Encoder, clip: Clip, table: BoxTable, pictures: str) -> np.ndarray:
+def _embed_missing(
+    encoder: Encoder, clip: Clip, table: BoxTable, folder: Path, key: str
+) -> np.ndarray:
     vectors = np.empty((len(table), encoder.size), np.float32)
     missing: list[tuple[np.ndarray, Path]] = []
     for start, stop in pairwise([*range(0, len(table), CHUNK_BOXES), len(table)]):
         chunk = table[start:stop]
-        key = fingerprint(encoder.identity, pictures, chunk.frames, chunk.boxes.xyxy)
-        path = cache_folder("appearance") / f"{key}.npy"
-        if (stored := _read_chunk(path, (len(chunk), encoder.size))) is None:
-            missing.append((np.arange(start, stop), path))
+        path = folder / fingerprint(key, chunk.frames, chunk.boxes.xyxy)
+        stored = read_arrays(path)
+        if fits(stored, {"vectors": f"float32 {len(chunk)} {encoder.size}"}):
+            vectors[start:stop] = stored["vectors"]
         else:
-            vectors[start:stop] = stored
+            missing.append((np.arange(start, stop), path))
     if not missing:
         return vectors
 
@@ -60,15 +62,5 @@ def _embed_missing(encoder: Encoder, clip: Clip, table: BoxTable, pictures: str)
             for batch in np.split(rows, range(encoder.batch_size, len(rows), encoder.batch_size)):
                 vectors[batch] = encoder.embed_crops(np.stack(list(islice(crops, len(batch)))))
                 bar.update(len(batch))
-            with whole_file(path) as scratch, scratch.open("wb") as file:
-                np.save(file, vectors[rows], allow_pickle=False)
+            write_arrays(path, {"vectors": vectors[rows]})
     return vectors
-
-
-def _read_chunk(path: Path, shape: tuple[int, int]) -> np.ndarray | None:
-    """The stored vectors, or None if they are absent or damaged."""
-    try:
-        stored = np.load(path, allow_pickle=False)
-    except (OSError, ValueError, EOFError):
-        return None
-    return stored if stored.shape == shape else None

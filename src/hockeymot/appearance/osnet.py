@@ -1,6 +1,7 @@
 """torchreid's OSNet, from raw crops to unit vectors. The package's only importer of torch."""
 
 import warnings
+import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -17,6 +18,7 @@ with warnings.catch_warnings(action="ignore"):  # it warns of a ranking extensio
 # Channels of the first convolution, which tell the widths apart.
 ARCHITECTURES = {16: "osnet_x0_25", 32: "osnet_x0_5", 48: "osnet_x0_75", 64: "osnet_x1_0"}
 _FIRST_CONVOLUTION = "conv1.conv.weight"
+_MOST_BYTES = 2**29  # ten times the widest OSNet with a classifier and its optimizer
 _IMAGENET_MEAN = (0.485, 0.456, 0.406)
 _IMAGENET_STD = (0.229, 0.224, 0.225)
 
@@ -64,6 +66,9 @@ class Embedder(nn.Module):
 
 def read_torchreid_file(path: Path) -> dict[str, np.ndarray]:
     """The checked tensors of a state dict or a torchreid checkpoint. Never runs the file's code."""
+    too_large = InputError(f"{path}: not an OSNet: it unpacks to over {_MOST_BYTES >> 20} MB")
+    if _unpacked_bytes(path) > _MOST_BYTES:
+        raise too_large
     try:
         stored = _read_any(path)
     except Exception as error:  # an unpickler that is fed other bytes can raise anything
@@ -73,12 +78,28 @@ def read_torchreid_file(path: Path) -> dict[str, np.ndarray]:
         ) from error
     state = stored.get("state_dict", stored) if isinstance(stored, dict) else None
     if not isinstance(state, dict) or not all(
-        isinstance(name, str) and isinstance(value, Tensor) for name, value in state.items()
+        isinstance(name, str) and _is_plain(value) for name, value in state.items()
     ):
         raise InputError(f"{path}: holds no state dict")
+    if sum(4 * value.numel() for value in state.values()) > _MOST_BYTES:  # views may repeat one
+        raise too_large
     # DataParallel, which torchreid trains under, prefixes every name.
     tensors = _essential({name.removeprefix("module."): value for name, value in state.items()})
     return Embedder.from_tensors(tensors, str(path)).tensors()
+
+
+def _unpacked_bytes(path: Path) -> int:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return sum(member.file_size for member in archive.infolist())
+    except (zipfile.BadZipFile, ValueError, NotImplementedError):
+        return path.stat().st_size
+
+
+def _is_plain(value: object) -> bool:
+    if not isinstance(value, Tensor) or value.layout != torch.strided:
+        return False
+    return not (value.is_meta or value.is_quantized or value.is_nested or value.is_complex())
 
 
 def _read_any(path: Path) -> object:

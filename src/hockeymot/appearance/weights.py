@@ -10,14 +10,15 @@ import numpy as np
 
 from hockeymot.appearance.crops import PREPROCESSING
 from hockeymot.errors import InputError
-from hockeymot.io.files import cache_folder, fingerprint
+from hockeymot.io.cache import read_arrays, sole_use, write_arrays
+from hockeymot.io.files import fingerprint
 from hockeymot.io.weights import SHIPPED, read_weights, write_weights
 
 HUB_REPOSITORY = "kaiyangzhou/osnet"
 PAPER_FILE = "osnet_x1_0_imagenet.pth"
 TORCHREID_CROP_SIZE = (256, 128)
 
-CropSide = Annotated[int, msgspec.Meta(ge=16, le=1024)]  # OSNet shrinks a crop 16 times
+CropSide = Annotated[int, msgspec.Meta(ge=16, le=512)]  # OSNet shrinks a crop 16 times
 
 
 class _Description(msgspec.Struct):
@@ -56,12 +57,13 @@ def load_osnet_weights(weights: str) -> OSNetWeights:
         tensors, description = read_weights(path)
         if description:
             return _described(tensors, description, path)
-    converted = cache_folder("encoders") / f"{fingerprint(path)}.safetensors"
-    if not converted.exists():
-        from hockeymot.appearance.osnet import read_torchreid_file
+    key = fingerprint(path)
+    with sole_use("encoders", key) as folder:
+        if not (tensors := read_arrays(folder / key)):
+            from hockeymot.appearance.osnet import read_torchreid_file
 
-        OSNetWeights(read_torchreid_file(path), TORCHREID_CROP_SIZE, str(path)).write(converted, {})
-    return _described(*read_weights(converted), path)
+            write_arrays(folder / key, tensors := read_torchreid_file(path))
+    return OSNetWeights(tensors, TORCHREID_CROP_SIZE, str(path))
 
 
 def _described(

@@ -13,6 +13,7 @@ import numpy as np
 import torch
 
 from hockeymot.detection.cells import LEAST_SCORE, Found
+from hockeymot.detection.hub import model_folder, offline
 from hockeymot.errors import InputError
 from hockeymot.io.files import fingerprint
 
@@ -81,25 +82,29 @@ def _faster_rcnn(name: str, device: str) -> tuple[torch.nn.Module, Predict, dict
 
 
 def _from_hub(name: str, device: str) -> tuple[torch.nn.Module, Predict, dict[int, str], str]:
-    folder = Path(name).expanduser()
-    if not folder.is_dir() and not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name):
+    if not Path(name).expanduser().is_dir() and not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name):
         raise InputError(f"detector={name}: {_CHOICES}")
     try:
         import transformers
     except ImportError as error:
         raise InputError(f"detector={name} needs `pip install 'hockeymot[hub]'`") from error
-    source = str(folder) if folder.is_dir() else name
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
-        processor = transformers.AutoImageProcessor.from_pretrained(source, trust_remote_code=False)
-        model, report = transformers.AutoModelForObjectDetection.from_pretrained(
-            source,
-            trust_remote_code=False,
-            use_safetensors=True,
-            dtype=torch.float32,
-            output_loading_info=True,
-        )
+        source = str(model_folder(name))
+        with offline():
+            processor = transformers.AutoImageProcessor.from_pretrained(
+                source, trust_remote_code=False
+            )
+            model, report = transformers.AutoModelForObjectDetection.from_pretrained(
+                source,
+                trust_remote_code=False,
+                use_safetensors=True,
+                dtype=torch.float32,
+                output_loading_info=True,
+            )
+    except InputError:
+        raise
     except Exception as error:  # the types depend on the hub's client and on the model
         raise InputError(
             f"detector={name}: could not load an object-detection model with safetensors weights "

@@ -20,6 +20,7 @@ from typing import Literal
 import numpy as np
 import platformdirs
 import safetensors.numpy
+from numpy.typing import ArrayLike
 
 from hockeymot.errors import InputError
 from hockeymot.io.files import IN_USE_S, cache_folder, fingerprint, whole_file
@@ -82,7 +83,20 @@ def read_arrays(path: Path) -> dict[str, np.ndarray]:
         return {}
 
 
-def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
+def fits(arrays: Mapping[str, np.ndarray], forms: Mapping[str, str]) -> bool:
+    """Whether each array has its form, such as "float N 4". A letter is one size throughout."""
+    sizes: dict[str, int] = {}
+    for name, form in forms.items():
+        (kind, *axes), array = form.split(), arrays.get(name)
+        if array is None or not array.dtype.name.startswith(kind) or array.ndim != len(axes):
+            return False
+        for axis, size in zip(axes, array.shape, strict=True):
+            if size != (int(axis) if axis.isdigit() else sizes.setdefault(axis, size)):
+                return False
+    return True
+
+
+def write_arrays(path: Path, arrays: Mapping[str, ArrayLike]) -> None:
     packed = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     with _naming_the_cache():
         _write(path, safetensors.numpy.save(packed))

@@ -48,6 +48,7 @@ def write_video(
         stream.width, stream.height = width + width % 2, height + height % 2
         stream.pix_fmt = "yuv420p"
         stream.thread_type = "FRAME"
+        stream.thread_count = 4  # x264's bytes depend on it, and its default on the machine
         ticks_a_frame = math.ceil(_LEAST_TICKS_A_SECOND / rate.numerator) * rate.denominator
         tick_s = stream.time_base = stream.codec_context.time_base = 1 / (rate * ticks_a_frame)
         stream.codec_context.sample_aspect_ratio = Fraction(pixel_aspect).limit_denominator(1000)

@@ -14,6 +14,8 @@ from hockeymot.io.files import whole_file
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parents[1] / "weights"
+# The last two come from number types that NumPy lacks, and from endlessly nested JSON.
+_UNREADABLE = (SafetensorError, ValueError, KeyError, TypeError, AttributeError, RecursionError)
 
 
 def write_weights(path: Path, arrays: Mapping[str, np.ndarray], description: object) -> None:
@@ -36,7 +38,7 @@ def read_weights(path: Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
             return arrays, {}
         stored = msgspec.json.decode(header)
         version, description = int(stored["version"]), dict(stored["description"])
-    except (SafetensorError, ValueError, KeyError, TypeError) as error:
+    except _UNREADABLE as error:
         raise InputError(f"{path}: not a readable safetensors weight file ({error})") from error
     if version > FORMAT_VERSION:
         raise InputError(f"{path}: format version {version} needs a newer hockeymot")

@@ -1,14 +1,14 @@
 """Overlapping the stages of a stream."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 Item = TypeVar("Item")
 
 
-def ahead(items: Iterable[Item], count: int) -> Iterator[Item]:
+def ahead(items: Iterable[Item], count: int) -> Generator[Item, None, None]:
     """The same items, none of them None, made up to `count` ahead in another thread."""
     source, pool = iter(items), ThreadPoolExecutor(1)
     try:

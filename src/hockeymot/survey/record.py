@@ -1,23 +1,20 @@
-"""What a survey found, kept in the cache shot by shot, so that no frame is analysed twice."""
+"""What a survey found, kept in the cache piece by piece, so that no frame is analysed twice."""
 
 import math
-import shutil
-import time
+import os
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
-from zipfile import BadZipFile
 
 import numpy as np
 
+from hockeymot import limits
 from hockeymot.errors import InputError
-from hockeymot.io.files import cache_folder, whole_file, write_text
+from hockeymot.io.cache import fits, make_folder, read_arrays, remove, sole_use, write_arrays
 
 _SIGHTINGS_A_FILE = 300  # bounds the memory that a long shot takes
-_CACHE_BYTES = 10 * 2**30
-_IN_USE_S = 24 * 3600
 
 
 class Sighting(NamedTuple):
@@ -36,9 +33,6 @@ class Sighting(NamedTuple):
     role_shares: np.ndarray
     colours: np.ndarray
     embeddings: np.ndarray
-
-
-_BY_BOX = Sighting._fields[1:]
 
 
 class Shot(NamedTuple):
@@ -63,92 +57,161 @@ class Shot(NamedTuple):
     players: np.ndarray
     tallest: np.ndarray
 
+    @property
+    def last_frame(self) -> int:
+        return self.first_frame + len(self.times_s) - 1
+
+    def joined(self, rest: "Shot") -> "Shot":
+        rest = rest._replace(analysed=rest.analysed + len(self.times_s))
+        arrays = map(np.concatenate, zip(self[2:], rest[2:], strict=True))
+        return Shot(self.number, self.first_frame, *arrays)
+
+
+_BY_BOX = Sighting._fields[1:]
+_PEOPLE_FORMS = {
+    "motion": "float A 3 3",
+    "counts": "int A",
+    "xyxy": "float N 4",
+    "scores": "float N",
+    "role_shares": "float N 3",
+    "colours": "float N C",
+    "embeddings": "float N D",
+}
+_PIECE_FORMS = {
+    "number": "int",
+    "first_frame": "int",
+    "times_s": "float F",
+    "analysed": "int A",
+    "homographies": "float A 3 3",
+    **dict.fromkeys(("confidence", "players", "tallest"), "float A"),
+    "goes_on": "bool",
+    "graphics": "float H W",
+}
+
 
 class Record:
-    """A folder of shots. Each is written after its sightings, so one that is there is whole."""
+    """A folder of pieces: a shot, or a stretch of a long one, each written after its sightings.
+
+    It holds the pieces up to the first that is missing or damaged.
+
+    Attributes:
+        goes_on: whether the last shot has more frames to come.
+        graphics: what the camera's estimator knew of the broadcast's graphics by then.
+    """
 
     def __init__(self, folder: Path) -> None:
+        self.shots: list[Shot] = []
+        self.goes_on = False
+        self.graphics = np.zeros((0, 0), np.float32)
         self._folder = folder
+        self._pieces = 0
+        self._people: list[list[Path]] = []  # for each shot
         self._held: list[Sighting] = []
         self._parts = 0
-        self.shots: list[Shot] = []
-        while (path := self._path(len(self.shots))).exists():
-            stored = _load(path)
-            numbers = {name: int(stored.pop(name)) for name in ("number", "first_frame")}
-            self.shots.append(Shot(**numbers, **stored))  # type: ignore[arg-type]
-
-    @property
-    def finished(self) -> bool:
-        return self._end().exists()
+        while self._read_piece():
+            pass
+        self.finished = bool(read_arrays(self._end()))
 
     def add_sighting(self, sighting: Sighting) -> None:
         self._held.append(sighting)
         if len(self._held) == _SIGHTINGS_A_FILE:
             self._write_held()
 
-    def add_shot(self, shot: Shot) -> None:
-        """Close the shot that the sightings since the last one belong to."""
+    def add_shot(self, shot: Shot, goes_on: bool, graphics: np.ndarray) -> None:
+        """Close the piece that the sightings since the last one belong to."""
         if self._held:
             self._write_held()
-        _save(self._path(len(self.shots)), shot._asdict())
-        self.shots.append(shot)
+        write_arrays(self._piece(), shot._asdict() | {"goes_on": goes_on, "graphics": graphics})
+        self._take(shot, goes_on, graphics)
         self._parts = 0
 
     def finish(self) -> None:
-        write_text(self._end(), "")
+        write_arrays(self._end(), {"pieces": np.array(self._pieces)})
+        self.finished = True
+
+    def drop_the_rest(self) -> None:
+        """Delete whatever follows a damaged piece, so that two attempts are never mixed."""
+        ours = tuple(f"{piece}." for piece in range(self._pieces))
+        for path in self._folder.glob("[0-9]*"):
+            if not path.name.startswith(ours):
+                remove(path)
 
     def sightings(self, index: int) -> Iterator[Sighting]:
         """One for each analysed frame of `shots[index]`."""
-        for part in range(math.ceil(len(self.shots[index].analysed) / _SIGHTINGS_A_FILE)):
-            stored = _load(self._path(index, part))
-            for motion, (a, b) in zip(stored["motion"], pairwise(stored["bounds"]), strict=True):
+        for path in self._people[index]:
+            if not (stored := _read_people(path)):
+                raise InputError(f"{path} changed while it was in use; run the same command again")
+            bounds = pairwise([0, *np.cumsum(stored["counts"])])
+            for motion, (a, b) in zip(stored["motion"], bounds, strict=True):
                 yield Sighting(motion, *(stored[name][a:b] for name in _BY_BOX))
+
+    def _read_piece(self) -> bool:
+        stored = read_arrays(self._piece())
+        if not fits(stored, _PIECE_FORMS):
+            return False
+        arrays = (stored[name] for name in Shot._fields[2:])
+        shot = Shot(int(stored["number"]), int(stored["first_frame"]), *arrays)
+        sightings = sum(len(_read_people(path).get("counts", ())) for path in self._files_of(shot))
+        if not (sightings == len(shot.analysed) > 0 and self._may_follow(shot)):
+            return False
+        self._take(shot, bool(stored["goes_on"]), stored["graphics"])
+        return True
+
+    def _may_follow(self, shot: Shot) -> bool:
+        last = self.shots[-1] if self.shots else None
+        earlier_s = last.times_s[-1] if last else -math.inf
+        return bool(
+            1 <= shot.first_frame <= limits.LAST_FRAME
+            and (last is None or shot.first_frame == last.last_frame + 1)
+            and (np.diff([earlier_s, *shot.times_s, math.inf]) > 0).all()
+            and (np.diff([-1, *shot.analysed, len(shot.times_s)]) > 0).all()
+        )
+
+    def _take(self, shot: Shot, goes_on: bool, graphics: np.ndarray) -> None:
+        if self.goes_on:
+            self.shots[-1] = self.shots[-1].joined(shot)
+            self._people[-1] += self._files_of(shot)
+        else:
+            self.shots.append(shot)
+            self._people.append(self._files_of(shot))
+        self.goes_on, self.graphics, self._pieces = goes_on, graphics, self._pieces + 1
 
     def _write_held(self) -> None:
         held = self._held
         filled = [sighting for sighting in held if len(sighting.xyxy)] or held[:1]
         arrays = {name: np.concatenate([getattr(s, name) for s in filled]) for name in _BY_BOX}
         arrays["motion"] = np.array([sighting.motion for sighting in held])
-        arrays["bounds"] = np.cumsum([0, *(len(sighting.xyxy) for sighting in held)])
-        _save(self._path(len(self.shots), self._parts), arrays)
+        arrays["counts"] = np.array([len(sighting.xyxy) for sighting in held])
+        write_arrays(self._part(self._parts), arrays)
         self._held, self._parts = [], self._parts + 1
 
-    def _path(self, index: int, part: int | None = None) -> Path:
-        return self._folder / (f"{index}.npz" if part is None else f"{index}-{part}.npz")
+    def _files_of(self, shot: Shot) -> list[Path]:
+        return list(map(self._part, range(math.ceil(len(shot.analysed) / _SIGHTINGS_A_FILE))))
+
+    def _piece(self) -> Path:
+        return self._folder / f"{self._pieces}.shot"
+
+    def _part(self, part: int) -> Path:
+        return self._folder / f"{self._pieces}.{part}.people"
 
     def _end(self) -> Path:
-        return self._folder / f"{len(self.shots)}.end"
+        return self._folder / f"{self._pieces}.end"
 
 
-def open_record(key: str) -> Record:
-    """The record of this key, with room made for it by deleting those unused for longest."""
-    surveys = cache_folder("surveys")
-    (surveys / key).mkdir(parents=True, exist_ok=True)
-    (surveys / key).touch()
-    if not any((surveys / key).iterdir()):
-        with suppress(FileNotFoundError):  # another run is making room too
-            _make_room(surveys)
-    return Record(surveys / key)
+@contextmanager
+def open_record(key: str) -> Iterator[Record]:
+    """The record of this key. Other runs wait until the block ends, and then read its work."""
+    with sole_use("surveys", key) as surveys:
+        make_folder(surveys / key)
+        with suppress(PermissionError):  # another user's
+            os.utime(surveys / key)  # marks it as in use
+        yield Record(surveys / key)
 
 
-def _make_room(surveys: Path) -> None:
-    total_bytes = 0
-    for used_s, folder in sorted(
-        ((f.stat().st_mtime, f) for f in surveys.glob("*/")), reverse=True
-    ):
-        total_bytes += sum(file.stat().st_size for file in folder.iterdir())
-        if total_bytes > _CACHE_BYTES and used_s < time.time() - _IN_USE_S:
-            shutil.rmtree(folder)
-
-
-def _save(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
-    with whole_file(path) as scratch, scratch.open("wb") as file:
-        np.savez(file, allow_pickle=False, **arrays)
-
-
-def _load(path: Path) -> dict[str, np.ndarray]:
-    try:
-        with np.load(path, allow_pickle=False) as stored:
-            return dict(stored)
-    except (OSError, ValueError, EOFError, BadZipFile) as error:
-        raise InputError(f"{path.parent} is damaged; it is only a cache, so delete it") from error
+def _read_people(path: Path) -> Mapping[str, np.ndarray]:
+    """Nothing if they are missing or damaged."""
+    stored = read_arrays(path)
+    if not fits(stored, _PEOPLE_FORMS):
+        return {}
+    counts = stored["counts"]
+    return stored if (counts >= 0).all() and counts.sum() == len(stored["xyxy"]) else {}

@@ -5,9 +5,9 @@ from __future__ import annotations
 import logging
 import math
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -43,6 +43,7 @@ log = logging.getLogger(__name__)
 
 _BATCH = {"cpu": 1, "cuda": 16}
 _BETWEEN_GIVEN_BOXES_S = 0.5  # a file's own frames set the pace, unless they are further apart
+_PIECE_S = 60.0  # a longer shot is recorded in pieces, so that a stopped run loses no more
 _RUN_UP_S = 3.0  # on resuming, so that the cut detector has its history again
 _NOBODY = Found(np.empty((0, 4)), np.empty(0), None)
 _PACKAGE = Path(__file__).parents[1]
@@ -95,12 +96,13 @@ def survey(footage: Footage, brief: Brief) -> Survey:
     framing = find_framing(footage)
     weights = brief.rink_weights or WEIGHTS
     registrar = Registrar(brief.rink, brief.device, weights) if brief.rink else None
-    record = open_record(_key(footage, brief, registrar))
     damage = None
-    if not record.finished:
-        _Run(footage, framing, brief, registrar, record).complete()
-        if not (damage := footage.damage):  # else the next run tries again: it may have passed
-            record.finish()
+    with open_record(_key(footage, brief, registrar)) as record:
+        if not record.finished:
+            record.drop_the_rest()
+            _Run(footage, framing, brief, registrar, record).complete()
+            if not (damage := footage.damage):  # else the next run tries again: it may have passed
+                record.finish()
     seen = Survey(record, framing, damage)
     _check_frames(footage, brief, seen)
     return seen
@@ -112,8 +114,7 @@ def _check_frames(footage: Footage, brief: Brief, seen: Survey) -> None:
     if not record.shots:
         cause = seen.damage or f"it is {footage.duration_s:.1f} s long; check start= and end="
         raise InputError(f"{footage.name}: no frame to work on: {cause}")
-    last = record.shots[-1]
-    frames = range(record.shots[0].first_frame, last.first_frame + len(last.times_s))
+    frames = range(record.shots[0].first_frame, record.shots[-1].last_frame + 1)
     has = f"{footage.name} has frames {frames[0]} to {frames[-1]} here"
     if brief.anchors and not any(frame in frames for frame in brief.anchors):
         raise InputError(f"{has}, but the landmarks are for frame {min(brief.anchors)}")
@@ -153,6 +154,7 @@ class _Run:
         self._footage, self._framing, self._brief = footage, framing, brief
         self._registrar, self._record = registrar, record
         self._camera = CameraMotion()
+        self._camera._graphics = record.graphics
         self._encoder = SelectiveEncoder(brief.encoder) if brief.encoder else None
         self._seconds: defaultdict[str, float] = defaultdict(float)
 
@@ -163,16 +165,21 @@ class _Run:
         total_s = max(min(brief.end_s, footage.duration_s) - brief.start_s, 0)
         done_s = self._record.shots[-1].times_s[-1] - brief.start_s if self._record.shots else 0
         layout = "{l_bar}{bar}| {n:.0f}/{total:.0f} s of video, {remaining} left"
-        with tqdm(
+        bar = tqdm(
             None, footage.name, total_s or 1, False, initial=done_s, bar_format=layout, delay=1
-        ) as bar:
+        )
+        with closing(seen), bar:
+            if self._record.goes_on and (seam := next(seen, None)):
+                self._take_up(seam)
             times_s: list[float] = []
             notes: list[tuple[int, int, float]] = []
             for one in seen:
                 times_s += one.sample.times_s
                 notes.append((len(times_s) - 1, *self._describe(one)))
-                if one.sample.last:
-                    self._close_shot(one.sample, np.array(times_s), np.array(notes))
+                # Landmarks are carried through the whole of their shot.
+                is_long = times_s[-1] - times_s[0] >= _PIECE_S and not brief.anchors
+                if one.sample.last or is_long:
+                    self._close_piece(one.sample, np.array(times_s), np.array(notes))
                     times_s, notes = [], []
                 bar.update(min(one.sample.frame.time_s - brief.start_s, total_s) - bar.n)
         spent = ", ".join(f"{stage} {seconds:.1f}" for stage, seconds in self._seconds.items())
@@ -193,13 +200,17 @@ class _Run:
             yield _Seen(chosen, picture, ice if ice.mean() >= LEAST_ICE_SHARE else None)
 
     def _remaining_frames(self) -> Iterator[tuple[SourceFrame, int]]:
-        """Each frame after the recorded shots, with its shot's number."""
-        brief, shots = self._brief, self._record.shots
+        """Each frame after those recorded, with its shot's number.
+
+        A shot that goes on starts with its last recorded frame again.
+        """
+        brief, shots, goes_on = self._brief, self._record.shots, self._record.goes_on
         done_s = shots[-1].times_s[-1] if shots else -math.inf
         number, previous = max((shot.number for shot in shots), default=0), None
+        number -= goes_on and shots[-1].number > 0
         frames = self._footage.frames(max(brief.start_s, done_s - _RUN_UP_S), brief.end_s)
         for frame, shot in mark_shots(frames):
-            if frame.time_s > done_s:
+            if frame.time_s > done_s or (goes_on and frame.time_s == done_s):
                 number, previous = number + (shot not in (0, previous)), shot
                 yield frame, number if shot else 0
 
@@ -218,6 +229,11 @@ class _Run:
     def _given(self, table: BoxTable, frame: SourceFrame) -> Found:
         boxes = table.within(range(frame.number, frame.number + 1)).boxes
         return Found(mapped(boxes.xyxy, np.linalg.inv(self._framing.to_source)), boxes.scores, None)
+
+    def _take_up(self, seam: _Seen) -> None:
+        """Show the camera's estimator the last recorded frame, as an unbroken run would have."""
+        (last,) = deque(self._record.sightings(-1), maxlen=1)
+        self._camera.update(seam.picture, last.xyxy[last.scores >= CONFIDENT])
 
     def _describe(self, seen: _Seen) -> tuple[int, float]:
         """Record one frame. Returns how many players it surely has, and the tallest one's share."""
@@ -245,7 +261,7 @@ class _Run:
         )
         return len(sure), (sure[:, 3] - sure[:, 1]).max(initial=0) / len(picture)
 
-    def _close_shot(self, last: Sample, times_s: np.ndarray, notes: np.ndarray) -> None:
+    def _close_piece(self, last: Sample, times_s: np.ndarray, notes: np.ndarray) -> None:
         analysed, players, tallest = notes.T
         homographies, confidence = np.full((len(notes), 3, 3), np.nan), np.zeros(len(notes))
         if self._registrar:
@@ -253,20 +269,11 @@ class _Run:
                 solved = self._registrar.finish_shot()
             if last.shot:
                 homographies, confidence = solved
-        first_frame = last.frame.number - len(times_s) + 1
-        self._record.add_shot(
-            Shot(
-                last.shot,
-                first_frame,
-                times_s,
-                analysed.astype(np.int64),
-                homographies,
-                confidence,
-                players,
-                tallest,
-            )
-        )
-        self._camera.reset()
+        frames = last.shot, last.frame.number - len(times_s) + 1, times_s, analysed.astype(np.int64)
+        piece = Shot(*frames, homographies, confidence, players, tallest)
+        self._record.add_shot(piece, not last.last, self._camera._graphics)
+        if last.last:
+            self._camera.reset()
         if self._encoder:
             self._encoder.reset()
 
