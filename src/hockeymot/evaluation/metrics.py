@@ -102,17 +102,17 @@ def _without_distractors(clip: Clip, tracks: BoxTable) -> BoxTable:
     from scipy.optimize import linear_sum_assignment
 
     assert clip.labels is not None and clip.distractors is not None
-    tables = (clip.distractors, clip.labels, tracks)
+    tables = [clip.distractors, clip.labels, *filter(None, [clip.uncounted]), tracks]
     bounds = [table.bounds(clip.length) for table in tables]
     keep = np.ones(len(tracks), bool)
     for frame in np.unique(clip.distractors.frames):
-        ignored, true, found = (
+        ignored, *others, found = (
             table.boxes.xyxy[rows[frame - 1] : rows[frame]]
             for table, rows in zip(tables, bounds, strict=True)
         )
-        overlap = iou(np.vstack([ignored, true]), found)
+        overlap = iou(np.vstack([ignored, *others]), found)
         overlap[overlap < MATCH_IOU] = 0
         rows, columns = linear_sum_assignment(-overlap)
         distracted = (rows < len(ignored)) & (overlap[rows, columns] > 0)
-        keep[bounds[2][frame - 1] + columns[distracted]] = False
+        keep[bounds[-1][frame - 1] + columns[distracted]] = False
     return tracks[keep]

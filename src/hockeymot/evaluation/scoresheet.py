@@ -1,19 +1,53 @@
 """An evaluation as a printed table and as `metrics.json`."""
 
 import json
-from collections.abc import Mapping
-from dataclasses import asdict
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import msgspec
 from tabulate import tabulate
 
+from hockeymot.clip import BoxTable, Clip
 from hockeymot.errors import InputError
 from hockeymot.evaluation.metrics import Evaluation
-from hockeymot.io.files import write_text
+from hockeymot.io.files import fingerprint, write_text
 
 FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """How result files came about, as far as that is known.
+
+    Attributes:
+        inputs: for each clip, what the tracker was given; `boxes` is a `boxes_fingerprint`.
+        trained_on: the scored clips that its weights were trained on.
+    """
+
+    tracker: str | None = None
+    inputs: dict[str, dict[str, Any]] = field(default_factory=dict)
+    trained_on: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, folder: Path, clips: Iterable[Clip]) -> "Provenance":
+        """From the `metrics.json` beside result files, if it is one of ours."""
+        with suppress(OSError, InputError, msgspec.ValidationError):
+            told = msgspec.convert(read_metrics(folder / "metrics.json")[1], cls)
+            return replace(told, trained_on=[c.name for c in clips if c.name in told.trained_on])
+        return cls()
+
+    def boxes_given(self, clip: Clip) -> BoxTable | None:
+        """The clip's labels or detections, if the tracker worked from those very boxes."""
+        known = self.inputs.get(clip.name, {}).get("boxes")
+        tables = (table for table in (clip.labels, clip.detections) if known and table is not None)
+        return next((table for table in tables if boxes_fingerprint(table) == known), None)
+
+
+def boxes_fingerprint(table: BoxTable) -> str:
+    return fingerprint(table.frames, table.boxes.xyxy)
 
 
 def format_table(evaluation: Evaluation) -> str:
