@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import repeat
+from itertools import pairwise, repeat
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -26,19 +26,28 @@ _OTHER_SOURCES = "; give data.detections=DIR, detections=detector or detections=
 
 @dataclass(frozen=True, eq=False)
 class Observed:
-    """A clip as a tracker sees it: boxes that carry their cues, and no identities."""
+    """A clip as a tracker sees it: boxes that carry their cues, and no identities.
+
+    `part` has the frames that the table is for, if not all of them.
+    """
 
     clip: Clip
     table: BoxTable
     camera: bool = False
+    part: range | None = None
 
     def frames(self) -> Iterator[Frame]:
-        clip = self.clip
-        motions: Iterable[np.ndarray | None] = repeat(None, clip.length)
+        clip, numbers = self.clip, self.part or range(1, self.clip.length + 1)
+        motions: Iterable[np.ndarray | None] = repeat(None)
         if self.camera and clip.homographies is not None:
-            motions = camera_motions(clip.homographies)
-        times_s = (index / clip.fps for index in range(clip.length))
-        return map(Frame, self.table.by_frame(clip.length), times_s, motions)
+            before = min(numbers.start - 1, 1)
+            motions = camera_motions(
+                clip.homographies[numbers.start - 1 - before : numbers.stop - 1]
+            )
+            motions = motions[before:]
+        bounds = np.searchsorted(self.table.frames, [*numbers, numbers.stop]).tolist()
+        boxes = (self.table.boxes[start:stop] for start, stop in pairwise(bounds))
+        return map(Frame, boxes, ((number - 1) / clip.fps for number in numbers), motions)
 
 
 def box_source(clip: Clip, source: Source) -> BoxSource:
@@ -99,9 +108,16 @@ def missing_rink(solved: np.ndarray, tracker: str) -> dict[Cue, str]:
     return {}
 
 
-def observe(clip: Clip, source: Source, cues: Collection[Cue], encoder: Encoder | None) -> Observed:
+def observe(
+    clip: Clip,
+    source: Source,
+    cues: Collection[Cue],
+    encoder: Encoder | None,
+    part: range | None = None,
+) -> Observed:
     table = clip.labels if box_source(clip, source) == "labels" else clip.detections
     assert table is not None
+    table = table.within(part) if part else table
     columns: dict[str, np.ndarray | None] = {"track_ids": None}
     if "appearance" in cues:
         from hockeymot.appearance.cache import embed_clip
@@ -111,4 +127,4 @@ def observe(clip: Clip, source: Source, cues: Collection[Cue], encoder: Encoder 
     if "rink" in cues:
         assert clip.homographies is not None
         columns["rink_xy"] = rink_positions(table, clip.homographies)
-    return Observed(clip, table.replace(**columns), "camera" in cues)
+    return Observed(clip, table.replace(**columns), "camera" in cues, part)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -19,10 +20,11 @@ from hockeymot.cues import (
     usable_cues,
 )
 from hockeymot.errors import InputError
+from hockeymot.io.stored_boxes import in_blocks, joined
 from hockeymot.runtime import Device
-from hockeymot.tracked import Tracked
+from hockeymot.tracked import Tracked, stretches_of
 from hockeymot.trackers.base import DoubtfulLink, Tracker
-from hockeymot.trackers.loading import LEARNED, find_weights, make_tracker, require_cues
+from hockeymot.trackers.loading import LEARNED, make_tracker, require_cues
 
 if TYPE_CHECKING:
     from hockeymot.appearance.encoder import Encoder
@@ -30,7 +32,12 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Request:
-    """How the user wants clips tracked. `encoder` is called only if appearance is used."""
+    """How the user wants clips tracked.
+
+    Attributes:
+        weights: gives those that suit some cues, reading a file only once.
+        encoder: is called only if appearance is used.
+    """
 
     tracker: str
     settings: Any
@@ -38,6 +45,7 @@ class Request:
     cues: Collection[Cue] | None
     source: Source
     device: Device
+    weights: Callable[[tuple[Cue, ...]], Checkpoint | None]
     encoder: Callable[[], Encoder]
 
 
@@ -75,13 +83,20 @@ class Plan:
         return self.clip.name.casefold() in map(str.casefold, trained)
 
     def track(self) -> tuple[BoxTable, Sequence[DoubtfulLink]]:
+        tracker = self.setup.tracker(self.clip.image_size)
+        return joined(list(self.blocks(tracker))), tracker.doubtful_links
+
+    def blocks(self, tracker: Tracker) -> Iterator[BoxTable]:
+        """The tracks in order. Cues too are made a stretch at a time, so memory stays flat."""
         from tqdm import tqdm
 
         clip, setup = self.clip, self.setup
-        tracker = setup.tracker(clip.image_size)
-        tracked = tracker.track(observe(clip, setup.source, setup.cues, setup.encoder()).frames())
-        bar = tqdm(tracked, clip.name, clip.length, leave=False, unit="frame", delay=1)
-        return BoxTable.from_frames(bar), tracker.doubtful_links
+        frames = chain.from_iterable(
+            observe(clip, setup.source, setup.cues, setup.encoder(), part).frames()
+            for part in stretches_of(range(1, clip.length + 1))
+        )
+        tracked = tracker.track(frames)
+        return in_blocks(tqdm(tracked, clip.name, clip.length, leave=False, unit="frame", delay=1))
 
 
 class Outcome(NamedTuple):
@@ -112,7 +127,7 @@ def set_up(
         elif cues == ("appearance",) and request.cues is None:
             # Those weights saw only simulated players, and the boxes-only ones real tracks.
             off["appearance"], cues = "without a homography, only cues=[appearance] turns it on", ()
-    weights = find_weights(name, request.checkpoint, cues)
+    weights = request.weights(cues)
     if weights:
         if name == "paper":
             unasked = {cue: "cues= leaves it out" for cue in LEARNED[name] if cue not in cues}

@@ -3,14 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
+from hockeymot.clip import BoxTable
 from hockeymot.detections import ROLES
 from hockeymot.errors import InputError
-from hockeymot.tracked import Timeline, Tracked
+from hockeymot.tracked import Timeline, Tracked, stretches_of
 
 WINDOW_S = 0.5  # from the first position of a fit to its last
+CONTEXT_S = 3 * WINDOW_S  # frames further away than this have no bearing on a row's motion
 # A box's error lasts for several frames, so a window's two ends tell more about the speed than
 # plain least squares allows. Each gets this share of the window's weight as well.
 _END_WEIGHT = 0.25
@@ -61,44 +64,73 @@ class Summary:
     top_speeds_m_s: np.ndarray
 
 
+class _Tally(NamedTuple):
+    """Rows that each stand for some boxes of one track.
+
+    Attributes:
+        first, last: rows of the timeline.
+        sums: seconds in view, on the rink and with a speed; metres; votes for roles, and teams.
+    """
+
+    track_ids: np.ndarray
+    first: np.ndarray
+    last: np.ndarray
+    top_speeds_m_s: np.ndarray
+    sums: np.ndarray
+
+    def by_track(self) -> "_Tally":
+        order = np.argsort(self.track_ids, kind="stable")
+        _, starts = np.unique(self.track_ids[order], return_index=True)
+        picks = (np.minimum, np.minimum, np.maximum, np.fmax, np.add)
+        columns = zip(picks, self, strict=True)
+        return _Tally(*(pick.reduceat(column[order], starts) for pick, column in columns))
+
+
 def summarise(tracked: Tracked) -> Summary:
-    timeline, boxes = tracked.timeline, tracked.tracks.boxes
-    track_ids = np.unique(track_ids_of(tracked))
-    owners = np.searchsorted(track_ids, track_ids_of(tracked))
-    at = timeline.rows(tracked.tracks.frames)
-    motion = smooth_motion(tracked)
-
-    def total(values: np.ndarray) -> np.ndarray:
-        return np.bincount(owners, values, len(track_ids)).astype(float)
-
-    def extreme(pick: np.ufunc, values: np.ndarray, start: float) -> np.ndarray:
-        found = np.full(len(track_ids), start, values.dtype)
-        pick.at(found, owners, values)
-        return found
-
-    first, last = extreme(np.minimum, at, len(timeline)), extreme(np.maximum, at, 0)
-    shown_s = frame_durations_s(timeline)[at]
-    timed_s = total(motion.steps_s * np.isfinite(motion.speeds_m_s))
-    timed_s[timed_s == 0] = np.nan
-    mean_speeds_m_s = total(motion.steps_s * np.nan_to_num(motion.speeds_m_s)) / timed_s
+    timeline, durations_s = tracked.timeline, frame_durations_s(tracked.timeline)
+    parts = list(stretches_of(timeline.frames)) or [timeline.frames]
+    tallies = [_tally(tracked, frames, durations_s).by_track() for frames in parts]
+    track_ids, first, last, top_speeds_m_s, sums = _Tally(
+        *map(np.concatenate, zip(*tallies, strict=True))
+    ).by_track()
+    in_view_s, on_rink_s, timed_s, distances_m = sums[:, :4].T
+    roles, teams = map(_winners, np.hsplit(sums[:, 4:], 2))
+    distances_m[timed_s == 0] = np.nan
     return Summary(
         track_ids=track_ids,
-        roles=commonest(boxes.roles, owners, len(track_ids)),
-        teams=commonest(boxes.teams, owners, len(track_ids)),
+        roles=roles,
+        teams=teams,
         shots=timeline.shots[first],
         first_frames=first + timeline.first_frame,
         last_frames=last + timeline.first_frame,
         first_times_s=timeline.times_s[first],
         last_times_s=timeline.times_s[last],
-        in_view_s=total(shown_s),
-        on_rink_s=total(shown_s * np.isfinite(motion.rink_xy_m[:, 0])),
-        distances_m=mean_speeds_m_s * timed_s,
-        mean_speeds_m_s=mean_speeds_m_s,
-        top_speeds_m_s=extreme(np.fmax, motion.speeds_m_s, np.nan),
+        in_view_s=in_view_s,
+        on_rink_s=on_rink_s,
+        distances_m=distances_m,
+        mean_speeds_m_s=distances_m / timed_s,
+        top_speeds_m_s=top_speeds_m_s,
     )
 
 
-def smooth_motion(tracked: Tracked) -> Motion:
+def _tally(tracked: Tracked, frames: range, durations_s: np.ndarray) -> _Tally:
+    """A row for each box in these frames."""
+    around = tracked.in_memory(frames, CONTEXT_S)
+    motion, boxes = smooth_motion(around), around.tracks.boxes
+    at = tracked.timeline.rows(around.tracks.frames)
+    sums = [
+        durations_s[at],
+        durations_s[at] * np.isfinite(motion.rink_xy_m[:, 0]),
+        motion.steps_s * np.isfinite(motion.speeds_m_s),
+        motion.steps_s * np.nan_to_num(motion.speeds_m_s),
+        *(_votes(values, len(at)) for values in (boxes.roles, boxes.teams)),
+    ]
+    own = slice(*np.searchsorted(around.tracks.frames, [frames.start, frames.stop]))
+    columns = (track_ids_of(around), at, at, motion.speeds_m_s, np.column_stack(sums))
+    return _Tally(*(column[own] for column in columns))
+
+
+def smooth_motion(tracked: Tracked[BoxTable]) -> Motion:
     """Fit a straight line through each row's `WINDOW_S` of positions. Nothing is clamped.
 
     Near a stretch's end the window slides inwards instead of shrinking, since a speed from a
@@ -135,7 +167,7 @@ def frame_durations_s(timeline: Timeline) -> np.ndarray:
     return np.append(np.where(steps_s > usual_s + WINDOW_S, usual_s, steps_s), usual_s)
 
 
-def track_ids_of(tracked: Tracked) -> np.ndarray:
+def track_ids_of(tracked: Tracked[BoxTable]) -> np.ndarray:
     """(N,) each row's track. A table without rows may lack the column."""
     track_ids = tracked.tracks.boxes.track_ids
     if track_ids is None and len(tracked.tracks):
@@ -145,16 +177,22 @@ def track_ids_of(tracked: Tracked) -> np.ndarray:
 
 def commonest(values: np.ndarray | None, owners: np.ndarray, count: int) -> np.ndarray:
     """(count,) the role or team that most of each owner's rows have; -1 if none has one."""
-    if values is None:
-        return np.full(count, -1)
-    kinds = len(ROLES) + 1
-    votes = np.bincount(owners * kinds + values + 1, minlength=count * kinds).reshape(-1, kinds)
-    votes[:, 0] = 0
-    return votes.argmax(axis=1) - 1
+    votes = np.zeros((count, len(ROLES)))
+    np.add.at(votes, owners, _votes(values, len(owners)))
+    return _winners(votes)
+
+
+def _votes(values: np.ndarray | None, count: int) -> np.ndarray:
+    """(count, len(ROLES)) which role or team each row has, if any."""
+    return (np.full(count, -1) if values is None else values)[:, None] == np.arange(len(ROLES))
+
+
+def _winners(votes: np.ndarray) -> np.ndarray:
+    return np.where(votes.any(axis=1), votes.argmax(axis=1), -1)
 
 
 def _stretches(
-    tracked: Tracked, placed: np.ndarray
+    tracked: Tracked[BoxTable], placed: np.ndarray
 ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """Batches of whole stretches: their rows in order, their times, and which rows start one."""
     timeline, track_ids = tracked.timeline, track_ids_of(tracked)

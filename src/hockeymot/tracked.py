@@ -2,13 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
 from hockeymot.clip import BoxTable
 from hockeymot.rink.markings import Rink
+
+_FRAMES_AT_ONCE = 2000
+
+
+class Boxes(Protocol):
+    """A `BoxTable`, or one that is too long to hold in memory."""
+
+    def within(self, frames: range) -> BoxTable: ...
+
+
+Table = TypeVar("Table", bound=Boxes, covariant=True)
+
+
+def stretches_of(frames: range) -> Iterator[range]:
+    """These frames, so few at a time that their boxes take little memory."""
+    return (frames[at : at + _FRAMES_AT_ONCE] for at in range(0, len(frames), _FRAMES_AT_ONCE))
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +52,10 @@ class Timeline:
     def __len__(self) -> int:
         return len(self.times_s)
 
+    @property
+    def frames(self) -> range:
+        return range(self.first_frame, self.first_frame + len(self))
+
     def part(self, frames: range) -> Timeline:
         rows = slice(frames.start - self.first_frame, frames.stop - self.first_frame)
         homographies = None if self.homographies is None else self.homographies[rows]
@@ -45,7 +66,7 @@ class Timeline:
 
 
 @dataclass(frozen=True, eq=False)
-class Tracked:
+class Tracked(Generic[Table]):
     """One input's tracks.
 
     Attributes:
@@ -58,7 +79,27 @@ class Tracked:
 
     name: str
     timeline: Timeline
-    tracks: BoxTable
+    tracks: Table
     rink: Rink
     kit_colours: np.ndarray | None = None
     names: Mapping[int, str] = field(default_factory=dict)
+
+    def blocks(self) -> Iterator[BoxTable]:
+        """All of the tracks in order, in tables that are not empty."""
+        return filter(len, map(self.tracks.within, stretches_of(self.timeline.frames)))
+
+    def has_teams(self) -> bool:
+        columns = (block.boxes.teams for block in self.blocks())
+        return any(teams is not None and (teams >= 0).any() for teams in columns)
+
+    def in_memory(self, frames: range, margin_s: float = 0.0) -> Tracked[BoxTable]:
+        """These frames, and those shown within the margin either side of them."""
+        timeline = self.timeline
+        if frames:
+            times_s = timeline.part(frames).times_s
+            start = np.searchsorted(timeline.times_s, times_s[0] - margin_s)
+            frames = timeline.frames[
+                start : np.searchsorted(timeline.times_s, times_s[-1] + margin_s, "right")
+            ]
+        part, tracks = timeline.part(frames), self.tracks.within(frames)
+        return Tracked(self.name, part, tracks, self.rink, self.kit_colours, self.names)

@@ -1,18 +1,20 @@
 """`hockeymot detect`."""
 
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 
 from hockeymot.cli.config import Call
-from hockeymot.cli.footage import open_source, read_briefs, read_people
-from hockeymot.cli.inputs import for_each, open_inputs, refuse_damage
-from hockeymot.cli.outputs import claim_outputs
+from hockeymot.cli.footage import brief_fingerprint, briefing, open_source
+from hockeymot.cli.inputs import input_paths
+from hockeymot.cli.season import Checked, Done, Job, Opener, run_season
 from hockeymot.footage.frames import Footage
 from hockeymot.footage.sources import VIDEO_SUFFIXES
 from hockeymot.io.mot import write_mot
 from hockeymot.io.pictures import PICTURE_SUFFIXES
 from hockeymot.settings import Share
-from hockeymot.survey.results import detections_of
-from hockeymot.survey.run import survey
+from hockeymot.survey.results import detection_blocks
+from hockeymot.survey.run import Brief, survey
 
 
 @dataclass(frozen=True)
@@ -21,19 +23,25 @@ class _Kept:
 
 
 def run(call: Call) -> None:
-    least_score = call.top(_Kept).least_score
-    inputs = open_inputs(call, lambda p: open_source(call, p), VIDEO_SUFFIXES | PICTURE_SUFFIXES)
-    sources = list(inputs.values())
-    briefs = dict(zip(sources, read_briefs(call, read_people(call, sources), None), strict=True))
-    out = claim_outputs(call, [f"{source.name}.txt" for source in sources], inputs)
+    run_season(call, input_paths(call, VIDEO_SUFFIXES | PICTURE_SUFFIXES), _start)
 
-    def detect(footage: Footage) -> None:
-        seen = survey(footage, briefs[footage])
-        found = detections_of(seen)
-        found = found[found.boxes.scores >= least_score]
-        write_mot(out / f"{footage.name}.txt", found)
-        counted = f"{len(found)} boxes" if found else "found no hockey players, so no boxes"
-        print(f"{footage.name}: {counted} in {out / footage.name}.txt")
-        refuse_damage(footage.name, seen.damage)
 
-    for_each(sources, detect)
+def _start(call: Call, lone_input: bool) -> Opener:
+    least_score, brief_for = call.top(_Kept).least_score, briefing(call, lone_input, None)
+
+    def open_job(path: Path) -> Job:
+        brief = brief_for(footage := open_source(call, path))
+        hashes = footage.fingerprint(), brief_fingerprint(brief)
+        work = partial(_detect, footage, brief, least_score)
+        return Job(Checked(footage.name, [".txt"], [], *hashes), work)
+
+    return open_job
+
+
+def _detect(footage: Footage, brief: Brief, least_score: float, out: Path) -> Done:
+    seen, path = survey(footage, brief), out / f"{footage.name}.txt"
+    write_mot(path, detection_blocks(seen, least_score))
+    with path.open("rb") as written:
+        count = sum(1 for _ in written)
+    counted = f"{count} boxes" if count else "found no hockey players, so no boxes"
+    return Done(f"{footage.name}: {counted} in {path}", seen.damage)

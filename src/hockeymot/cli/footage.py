@@ -1,9 +1,12 @@
 """What `track`, `detect` and `register` share when they work from pixels."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+
+import numpy as np
 
 from hockeymot.cli.config import Call
 from hockeymot.cli.inputs import read_span_s
@@ -14,11 +17,15 @@ from hockeymot.detection.detector import Detector, load_detector
 from hockeymot.errors import InputError
 from hockeymot.footage.frames import Footage
 from hockeymot.footage.sources import clip_footage, open_footage
+from hockeymot.io.file_format import FileFormat
+from hockeymot.io.files import fingerprint
 from hockeymot.io.homographies import read_homographies
-from hockeymot.io.mot import FileFormat, MotReader
+from hockeymot.io.mot import MotReader
 from hockeymot.pipeline import Request, set_up
+from hockeymot.rink.evidence import RinkReader
 from hockeymot.rink.landmarks import read_landmarks
 from hockeymot.rink.markings import Rink
+from hockeymot.rink.registration import WEIGHTS
 from hockeymot.runtime import Device
 from hockeymot.settings import Fps, parse
 from hockeymot.survey.job import FootageJob
@@ -58,56 +65,68 @@ def open_source(call: Call, path: Path) -> Footage:
 
 def read_people(call: Call, sources: Sequence[Footage]) -> list[Detector | BoxTable]:
     """For each source, the detector, or the boxes of the file that `detector` names."""
+    return list(map(_people_finder(call, len(sources) <= 1), sources))
+
+
+def _people_finder(call: Call, lone_input: bool) -> Callable[[Footage], Detector | BoxTable]:
     choice = call.top(_Detection)
     if not choice.detector.lower().endswith(_BOX_SUFFIXES):
-        return [load_detector(choice.detector, choice.device)] * len(sources)
-    if len(sources) > 1:
+        detector = load_detector(choice.detector, choice.device)
+        return lambda _: detector
+    if not lone_input:
         raise InputError("a file of boxes serves one input; for more, give data.detections=DIR")
-    return [_read_boxes(call, Path(choice.detector).expanduser(), source) for source in sources]
+    return partial(_read_boxes, call, Path(choice.detector).expanduser())
 
 
 def _read_boxes(call: Call, path: Path, footage: Footage) -> BoxTable:
     return MotReader(footage.image_size, None, call.group(FileFormat, "format")).detections(path)
 
 
-def read_briefs(
-    call: Call, people: Sequence[Detector | BoxTable], rink: Rink | None
-) -> list[Brief]:
-    """A brief for each source, without an encoder."""
+def briefing(
+    call: Call, lone_input: bool, rink: Rink | None, boxes_folder: Path | None = None
+) -> Callable[[Footage], Brief]:
+    """Checks the settings, and gives what makes each source's brief, without an encoder."""
     analysis, anchors = call.top(_Analysis), {}
     if analysis.landmarks and rink:
-        if len(people) > 1:
+        if not lone_input:
             raise InputError("landmarks= belongs to one input, but several are given")
         anchors = read_landmarks(analysis.landmarks, rink)
     step_s = 1 / analysis.analysis_fps if analysis.analysis_fps else 0.0
     span_s, device = read_span_s(call), call.top(_Detection).device
-    return [
-        Brief(one, None, rink, step_s, *span_s, anchors, device, analysis.rink_weights)
-        for one in people
-    ]
+    people: Callable[[Footage], Detector | BoxTable] = (
+        (lambda one: _read_boxes(call, boxes_folder / f"{one.name}.txt", one))
+        if boxes_folder
+        else _people_finder(call, lone_input)
+    )
+    return lambda one: Brief(
+        people(one), None, rink, step_s, *span_s, anchors, device, analysis.rink_weights
+    )
 
 
-def footage_jobs(
-    call: Call, sources: Mapping[Path, Footage], request: Request, options: ReadOptions, rink: Rink
-) -> list[FootageJob]:
-    people: Sequence[Detector | BoxTable]
-    if folder := options.detections:
-        people = [_read_boxes(call, folder / f"{one.name}.txt", one) for one in sources.values()]
+def brief_fingerprint(brief: Brief) -> str:
+    """Of the boxes, weights and landmarks that it takes from files."""
+    people, parts = brief.people, list[str | np.ndarray]()
+    if isinstance(people, BoxTable):
+        parts += [people.frames, people.boxes.xyxy, people.boxes.scores]
     else:
-        people = read_people(call, list(sources.values()))
+        parts.append(people.identity)
+    if brief.rink:
+        parts.append(RinkReader(brief.rink_weights or WEIGHTS, brief.device).identity)
+    return fingerprint(*parts, repr(list(brief.anchors)), *brief.anchors.values())
+
+
+def footage_job(
+    call: Call, path: Path, footage: Footage, brief: Brief, request: Request, options: ReadOptions
+) -> FootageJob:
     if request.tracker == "offline" and "tracker.report_above" not in call.overrides:
         settings = replace(request.settings, report_above=_REPORT_ON_ICE_ABOVE)
         request = replace(request, settings=settings)
-    jobs = []
-    for (path, footage), brief in zip(
-        sources.items(), read_briefs(call, people, rink), strict=True
-    ):
-        source: BoxSource = "file" if isinstance(brief.people, BoxTable) else "detector"
-        setup = set_up(footage.name, request, source, {})
-        given = None if brief.anchors else _homography_file(path, footage.name, options)
-        brief = replace(brief, encoder=setup.encoder(), rink=None if given else rink)
-        jobs.append(FootageJob(footage, brief, setup, rink, given))
-    return jobs
+    source: BoxSource = "file" if isinstance(brief.people, BoxTable) else "detector"
+    setup, rink = set_up(footage.name, request, source, {}), brief.rink
+    assert rink is not None
+    given = None if brief.anchors else _homography_file(path, footage.name, options)
+    brief = replace(brief, encoder=setup.encoder(), rink=None if given else rink)
+    return FootageJob(footage, brief, setup, rink, given)
 
 
 def _homography_file(source: Path, name: str, options: ReadOptions) -> Path | None:

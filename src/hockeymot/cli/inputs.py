@@ -2,9 +2,8 @@
 
 import math
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection
 from pathlib import Path
-from typing import Protocol, TypeVar
 
 from hockeymot.cli.config import Call
 from hockeymot.data.sequences import is_sequence, sequences_in
@@ -12,43 +11,30 @@ from hockeymot.errors import InputError
 from hockeymot.settings import CLOCK, clock_seconds
 
 
-class _Named(Protocol):
-    @property
-    def name(self) -> str: ...
+def input_paths(call: Call, *kinds: Collection[str]) -> list[Path]:
+    """A folder stands for its sequences, and its files of other names with the first suffixes.
 
-
-Input = TypeVar("Input", bound=_Named)
-
-
-def open_inputs(
-    call: Call, open_one: Callable[[Path], Input], suffixes: Collection[str]
-) -> dict[Path, Input]:
-    """A folder stands for its sequences, and its files of other names with these suffixes."""
+    One that has neither stands for its files with the next suffixes.
+    """
     if not call.inputs:
         raise InputError(f"give an input: hockeymot {call.command} INPUT... out=DIR")
-    opened: dict[Path, Input] = {}
-    taken: dict[str, Path] = {}
-    for path in (path for given in call.inputs for path in _paths(given, suffixes)):
-        one = opened[path] = open_one(path)
-        if other := taken.get(one.name.casefold()):
-            raise InputError(f"{other} and {path} would both be written as {one.name}")
-        taken[one.name.casefold()] = path
-    return opened
+    return [path for given in call.inputs for path in _paths(given, kinds)]
 
 
-def _paths(given: Path, suffixes: Collection[str]) -> list[Path]:
+def _paths(given: Path, kinds: tuple[Collection[str], ...]) -> list[Path]:
     if not given.exists():
         raise InputError(f"{given}: no such file or folder")
     if not given.is_dir() or is_sequence(given):
         return [given]
-    files = (path for path in given.iterdir() if path.suffix.lower() in suffixes)
-    paths = sequences_in(given)
-    paths += sorted(f for f in files if f.name[0] != "." and f.with_suffix("") not in paths)
-    if not paths:
-        raise InputError(
-            f"{given}: no video or sequence (with seqinfo.ini or det/det.txt) is in this folder"
-        )
-    return paths
+    sequences = sequences_in(given)
+    files = sorted(path for path in given.iterdir() if not path.name.startswith("."))
+    files = [path for path in files if path.with_suffix("") not in sequences and not path.is_dir()]
+    for suffixes in kinds:
+        if paths := sequences + [path for path in files if path.suffix.lower() in suffixes]:
+            return paths
+    raise InputError(
+        f"{given}: no video or sequence (with seqinfo.ini or det/det.txt) is in this folder"
+    )
 
 
 def read_span_s(call: Call) -> tuple[float, float]:
@@ -64,21 +50,3 @@ def _seconds(call: Call, name: str, usual_s: float) -> float:
     if not (found := re.fullmatch(f"({CLOCK}) ?s?", text)):
         raise InputError(f"{name}={text}: give seconds, or a time such as 12:30 or 1:02:30.5")
     return clock_seconds(found[1])
-
-
-def for_each(inputs: Iterable[Input], work: Callable[[Input], None]) -> None:
-    """One input's fault does not stop the others, and the run still ends as failed."""
-    faults = []
-    for one in inputs:
-        try:
-            work(one)
-        except InputError as error:
-            faults.append(str(error))
-    if faults:
-        raise InputError("\n".join(faults))
-
-
-def refuse_damage(name: str, damage: str | None) -> None:
-    """To call once the outputs are written, so that a partial result never passes for a whole."""
-    if damage:
-        raise InputError(f"{name}: {damage}. Everything up to there is written")

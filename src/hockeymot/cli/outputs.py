@@ -1,20 +1,25 @@
 """A command's output folder, in which no run replaces another's files unless told to."""
 
 import json
+import os
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
+from hockeymot.cli.claims import Claim, hold, read_claims, write_claims
 from hockeymot.cli.config import Call
 from hockeymot.cli.record import write_record
 from hockeymot.errors import InputError
-from hockeymot.io.files import fingerprint, write_text
+from hockeymot.io.files import fingerprint
 
-_CLAIMS = ".hockeymot.json"  # for each output, a hash of the settings that wrote it
-NO_BEARING = ("out", "overwrite", "device", "render", "lines", "corrections")
-_MAY_CHANGE = ("trials", "baseline", "per_clip")  # a search goes on; a table is only a view
+SPREADING = ("jobs", "cluster")
+WHERE_IT_RUNS = ("out", "overwrite", "device", *SPREADING)
+NO_BEARING = (*WHERE_IT_RUNS, "render", "lines", "cvat", "corrections")
+# A search goes on, and a table or a report is only a view.
+_MAY_CHANGE = ("trials", "baseline", "per_clip", "compare", "crops")
 _INPUT_FILES = ("corrections", "landmarks", "detector")
 
 
@@ -24,60 +29,120 @@ class _Where:
     overwrite: bool
 
 
+class Origin(NamedTuple):
+    """Of a file that is made from one input: hashes of its data, and of all that decides it."""
+
+    path: Path
+    content: str
+    recipe: str
+
+
 def claim_outputs(
     call: Call,
     names: Collection[str],
     reads: Iterable[Path] = (),
     companions: Iterable[str] = (),
     data: Mapping[str, str] | None = None,
+    origins: Mapping[str, Origin] | None = None,
 ) -> Path:
     """Make the folder, refuse to replace other runs' files of these names, and record the settings.
 
     The same command may always run again, and training may go on for more epochs. With
     `overwrite`, other runs' files are removed, with any `companions` that would be left stale.
     `data` has fingerprints of what the run reads. No training or search goes on with other data.
+    With `origins` for all of these names, each file belongs to its own input, whichever others
+    there are.
     """
-    where, out, data = call.top(_Where), output_folder(call), dict(data or {})
-    read = {path.resolve() for path in reads}
-    settings = {k: v for k, v in call.settings.items() if k not in NO_BEARING + _MAY_CHANGE}
-    for name, group in settings.items():
-        if isinstance(group, dict) and "epochs" in group:
-            settings[name] = group | {"epochs": None}
-    key = [settings, sorted(map(str, read)), data if call.command in ("train", "tune") else None]
-    run = fingerprint(json.dumps(key, sort_keys=True))
-
+    overwrite, out, data = call.top(_Where).overwrite, output_folder(call), dict(data or {})
+    reads, record = list(reads), f"{call.command}.yaml"
+    run = Claim(_run_key(call, [] if origins else reads, data), record)
+    ours = {name: _from(origins[name], run) if origins else run for name in [*names, *companions]}
     given = (call.settings.get(name) for name in _INPUT_FILES)
-    read |= {Path(path).expanduser().resolve() for path in given if path}
-    claims = _read_claims(out / _CLAIMS)
-    for name in names:
-        if (out / name).resolve() in read:
+    read = {_identity(path) for path in [*reads, *(Path(p).expanduser() for p in given if p)]}
+    read.discard(None)
+    for name in [*names, record]:
+        if _identity(out / name) in read:
             raise InputError(f"{out / name} is an input; choose another out=")
-        if (out / name).exists() and claims.get(name) != run and not where.overwrite:
-            raise InputError(
-                f"{out / name} is there from a run with other settings or data; "
-                "choose another out=, or set overwrite=true"
-            )
-    config = f"{call.command}.yaml"
-    if (out / config).exists() and config not in claims and not where.overwrite:
-        raise InputError(f"{out / config} is not a run's; choose another out=")
-    for name in [*names, *(name for name in companions if name in claims)]:
-        stale = claims.get(name) != run and (out / name).resolve() not in read
-        if where.overwrite and stale and (out / name).is_file():
-            (out / name).unlink()
-    write_record(out, call, data)
-    write_text(out / _CLAIMS, json.dumps(claims | dict.fromkeys([*names, config], run), indent=1))
+
+    with read_claims(out) as claims:
+        hold(out, names)
+        stale = {name for name in ours.keys() & claims if not claims[name].allows(ours[name])}
+        stale |= {name for name in names if name not in claims}
+        for name in stale if overwrite else ():
+            if (out / name).is_file() and _identity(out / name) not in read:
+                (out / name).unlink()
+        for name in () if overwrite else names:
+            if name in stale and os.path.lexists(out / name):
+                raise InputError(
+                    f"{out / name} is there from a run with other settings or data; "
+                    "choose another out=, or set overwrite=true"
+                )
+        if os.path.lexists(out / record) and record not in claims and not overwrite:
+            raise InputError(f"{out / record} is not a run's; choose another out=")
+        _keep_record(out, record, claims, ours)
+        for name in names:
+            finished = "" if overwrite or name in stale else claims[name].finished
+            still = origins and finished == origins[name].recipe
+            claims[name] = replace(ours[name], finished=finished if still else "")
+        write_claims(out, claims | {record: run})
+        write_record(out, _anywhere(call), data)
     return out
+
+
+def finished_outputs(out: Path) -> set[str]:
+    """Of the names just claimed with origins, those that need no work."""
+    with read_claims(out) as claims:
+        return {name for name, claim in claims.items() if claim.finished and (out / name).is_file()}
+
+
+def mark_finished(out: Path, names: Iterable[str], origin: Origin) -> None:
+    with read_claims(out) as claims:
+        marked = {name: replace(claims[name], finished=origin.recipe) for name in names}
+        write_claims(out, claims | marked)
 
 
 def output_folder(call: Call) -> Path:
     return call.top(_Where).out or _dated_folder(call.command)
 
 
-def _read_claims(path: Path) -> dict[str, str]:
-    try:
-        return dict(json.loads(path.read_bytes()))
-    except (FileNotFoundError, ValueError, TypeError):
-        return {}
+def _run_key(call: Call, reads: list[Path], data: Mapping[str, str]) -> str:
+    settings = {k: v for k, v in call.settings.items() if k not in NO_BEARING + _MAY_CHANGE}
+    for name, group in settings.items():
+        if isinstance(group, dict) and "epochs" in group:
+            settings[name] = group | {"epochs": None}
+    places = sorted({str(path.resolve()) for path in reads})
+    key = [settings, places, data if call.command in ("train", "tune") else None]
+    return fingerprint(json.dumps(key, sort_keys=True))
+
+
+def _from(origin: Origin, run: Claim) -> Claim:
+    source = fingerprint(os.fsencode(origin.path.resolve()))
+    return replace(run, source=source, content=origin.content)
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    """The same under any link, and under any spelling that the file system takes."""
+    return (path.stat().st_dev, path.stat().st_ino) if path.exists() else None
+
+
+def _keep_record(out: Path, record: str, claims: dict[str, Claim], ours: Collection[str]) -> None:
+    """Give the last run's record a number, if files of that run stay beside ours."""
+    theirs = [
+        name
+        for name, claim in claims.items()
+        if claim.record == record and name != record and name not in ours
+    ]
+    if theirs and (out / record).exists():
+        numbered = (out / f"{Path(record).stem}.{number}.yaml" for number in count(1))
+        kept = (out / record).rename(next(path for path in numbered if not os.path.lexists(path)))
+        claims |= {name: replace(claims[name], record=kept.name) for name in theirs}
+
+
+def _anywhere(call: Call) -> Call:
+    """A rerun must not reach for the first run's cluster."""
+    overrides = {name: text for name, text in call.overrides.items() if name not in SPREADING}
+    local = call.changed({name: None for name in SPREADING if name in call.settings})
+    return replace(local, overrides=overrides)
 
 
 def _dated_folder(command: str) -> Path:

@@ -5,36 +5,40 @@ from __future__ import annotations
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
-from typing import NamedTuple
-
-import numpy as np
+from typing import TYPE_CHECKING, NamedTuple
 
 from hockeymot.cli.config import Call
 from hockeymot.cli.datasets import read_options
-from hockeymot.cli.inputs import for_each, open_inputs, read_span_s, refuse_damage
-from hockeymot.cli.outputs import claim_outputs
-from hockeymot.cli.tracking import as_tracked, backdrop, log_setups, read_request
+from hockeymot.cli.inputs import input_paths, read_span_s
+from hockeymot.cli.season import Checked, Done, Job, run_season
+from hockeymot.cli.tracking import backdrop, describe_input, placed, read_request
 from hockeymot.clip import Clip
-from hockeymot.corrections import Corrections, apply_corrections
+from hockeymot.corrections import apply_corrections
 from hockeymot.cues import require_pictures
-from hockeymot.data.sequences import ReadOptions, read_detection_file, read_sequence
+from hockeymot.data.sequences import read_detection_file, read_sequence
 from hockeymot.errors import InputError
 from hockeymot.footage.frames import Footage
 from hockeymot.footage.sources import VIDEO_SUFFIXES, clip_footage, is_footage
 from hockeymot.io.corrections import read_corrections
-from hockeymot.io.files import write_text
+from hockeymot.io.cvat import write_cvat
+from hockeymot.io.files import fingerprint, write_text
 from hockeymot.io.mot import write_mot
+from hockeymot.io.stored_boxes import StoredBoxes
 from hockeymot.io.summary_table import write_summary
 from hockeymot.io.track_table import format_review, write_track_table
-from hockeymot.pipeline import Outcome, Plan, Request, Setup, plan
+from hockeymot.pipeline import Outcome, Plan, Setup, plan
 from hockeymot.rink.markings import RINKS, Rink, RinkName
+from hockeymot.tracked import Timeline, Tracked
+
+if TYPE_CHECKING:
+    from hockeymot.survey.run import Brief
 
 log = logging.getLogger(__name__)
 
 _TABLES = (".txt", ".csv", ".summary.csv")
-_REVIEW, _HEAT, _VIDEO = ".review.csv", ".heat.png", ".mp4"
+_OPTIONAL = _REVIEW, _HEAT, _CVAT, _VIDEO = ".review.csv", ".heat.png", ".cvat.zip", ".mp4"
 
 
 @dataclass(frozen=True)
@@ -42,123 +46,145 @@ class _Choices:
     rink: RinkName
     render: bool | None
     lines: bool
+    cvat: bool
     corrections: Path | None
 
 
-class _Job(NamedTuple):
-    """One input, checked and ready. `footage` is what to draw on, if a video is wanted."""
+class _Input(NamedTuple):
+    """One that is checked and ready.
+
+    Attributes:
+        content, tools: hashes of its data, and of what its pixels are analysed with.
+        footage: what to draw on, if a video is wanted.
+    """
 
     name: str
+    content: str
+    tools: str
     setup: Setup
-    run: Callable[[], Outcome]
+    track: Callable[[], Outcome]
     footage: Footage | None
     on_rink: bool
 
-    def file_names(self) -> list[str]:
-        suffixes = [*_TABLES, *[_REVIEW] * (self.setup.request.tracker == "offline")]
-        suffixes += [_HEAT] * self.on_rink + [_VIDEO] * (self.footage is not None)
-        return [self.name + suffix for suffix in suffixes]
-
 
 def run(call: Call) -> None:
-    choices, request, options = call.top(_Choices), read_request(call), read_options(call)
-    inputs = open_inputs(call, partial(_open, call, request, options), VIDEO_SUFFIXES)
-    corrections = read_corrections(choices.corrections) if choices.corrections else None
-    if corrections and len(inputs) > 1:
-        raise InputError("corrections= belongs to one input, but several are given")
-    jobs = _jobs(call, inputs, request, options, choices)
-    reads = [path / part for path in inputs for part in ("", "gt/gt.txt", "det/det.txt")]
-    reads += [options.detections / f"{job.name}.txt" for job in jobs if options.detections]
-    names = [name for job in jobs for name in job.file_names()]
-    optional = [job.name + suffix for job in jobs for suffix in (_REVIEW, _HEAT, _VIDEO)]
-    out = claim_outputs(call, names, reads, optional)
-    log_setups([job.setup for job in jobs])
-    for_each(jobs, partial(_track, out, corrections, choices.lines))
+    run_season(call, input_paths(call, VIDEO_SUFFIXES, [".txt"]), _Tracking)
 
 
-def _open(call: Call, request: Request, options: ReadOptions, path: Path) -> Clip | Footage:
-    """A clip if it has the boxes to track, and footage if they must be found."""
-    if is_footage(path):
-        if request.source == "labels" or (request.source == "file" and not options.detections):
-            raise InputError(f"{path} has no {request.source}; give its boxes as detector=FILE")
-        from hockeymot.cli.footage import open_source
+class _Tracking:
+    """The settings, checked. Calling it opens one input."""
 
-        return open_source(call, path)
-    if path.is_dir():
-        clip = read_sequence(path, options, with_labels=request.source == "labels")
-    else:
-        clip = read_detection_file(path, options)
-    undetected = request.source == "auto" and clip.detections is None and clip.pictures
-    return clip_footage(clip) if undetected or request.source == "detector" else clip
+    def __init__(self, call: Call, lone_input: bool) -> None:
+        self._call, self._lone_input = call, lone_input
+        self._choices, self._request = call.top(_Choices), read_request(call)
+        self._options, self._span_s = read_options(call), read_span_s(call)
+        path = self._choices.corrections
+        self._corrections = read_corrections(path) if path else None
+        if path and not lone_input:
+            raise InputError("corrections= belongs to one input, but several are given")
 
+    def __call__(self, path: Path) -> Job:
+        source = self._open(path)
+        one = self._of_boxes(source) if isinstance(source, Clip) else self._of_pixels(path, source)
+        setup, tracker = one.setup, self._request.tracker
+        wanted = (tracker == "offline", one.on_rink, self._choices.cvat, one.footage is not None)
+        suffixes = [*_TABLES, *(end for end, on in zip(_OPTIONAL, wanted, strict=True) if on)]
+        method = describe_input(tracker, setup.source, setup.cues, setup.switched_off)
+        encoder, corrections = setup.encoder(), self._corrections and self._corrections.rows
+        tools = fingerprint(
+            one.tools,
+            setup.weights.path if setup.weights else "",
+            encoder.identity if encoder else "",
+            repr((method, setup.request.settings, corrections)),
+        )
+        method = f"tracker={tracker} on {method}"
+        checked = Checked(one.name, suffixes, _OPTIONAL, one.content, tools, method)
+        return Job(checked, partial(self._track, one, suffixes))
 
-def _jobs(
-    call: Call,
-    inputs: dict[Path, Clip | Footage],
-    request: Request,
-    options: ReadOptions,
-    choices: _Choices,
-) -> list[_Job]:
-    rink, jobs = RINKS[choices.rink], []
-    for clip in (one for one in inputs.values() if isinstance(one, Clip)):
-        if call.settings["landmarks"]:
+    def _open(self, path: Path) -> Clip | Footage:
+        """A clip if it has the boxes to track, and footage if they must be found."""
+        source, options = self._request.source, self._options
+        if is_footage(path):
+            if source == "labels" or (source == "file" and not options.detections):
+                raise InputError(f"{path} has no {source}; give its boxes as detector=FILE")
+            from hockeymot.cli.footage import open_source  # loads OpenCV and the networks' code
+
+            return open_source(self._call, path)
+        if path.is_dir():
+            clip = read_sequence(path, options, with_labels=source == "labels")
+        else:
+            clip = read_detection_file(path, options)
+        undetected = source == "auto" and clip.detections is None and clip.pictures
+        return clip_footage(clip) if undetected or source == "detector" else clip
+
+    def _of_boxes(self, clip: Clip) -> _Input:
+        if self._call.settings["landmarks"]:
             raise InputError(f"{clip.name}: landmarks= needs detections=detector")
-        drawn = clip.pictures is not None if choices.render is None else choices.render
+        drawn = clip.pictures is not None if self._choices.render is None else self._choices.render
         if drawn:
             require_pictures(clip)
-        frames = _frames_between(clip, *read_span_s(call))
-        planned = plan(_with_boxes_in(clip, frames), request)
-        footage = backdrop(clip) if drawn and clip.length else None
-        work = partial(_track_clip, planned, frames, rink)
-        jobs.append(_Job(clip.name, planned.setup, work, footage, clip.homographies is not None))
-    if sources := {path: one for path, one in inputs.items() if not isinstance(one, Clip)}:
-        from hockeymot.cli.footage import footage_jobs  # loads OpenCV and the networks' code
+        frames = clip.frames_between(*self._span_s)
+        if self._span_s[0] and not frames:
+            raise InputError(f"{clip.name} is {clip.length / clip.fps:.1f} s long; check start=")
+        labels, found = (table and table.within(frames) for table in (clip.labels, clip.detections))
+        planned = plan(replace(clip, labels=labels, detections=found), self._request)
+        seen = drawn or "appearance" in planned.setup.cues
+        return _Input(
+            clip.name,
+            clip.fingerprint(with_pictures=False),
+            clip.pictures.fingerprint() if clip.pictures and seen else "",
+            planned.setup,
+            partial(_track_clip, planned, frames, RINKS[self._choices.rink]),
+            backdrop(clip) if drawn and clip.length else None,
+            on_rink=clip.homographies is not None,
+        )
 
-        for job in footage_jobs(call, sources, request, options, rink):
-            footage = None if choices.render is False else job.footage
-            jobs.append(_Job(job.footage.name, job.setup, job.run, footage, True))
-    return jobs
+    @cached_property
+    def _brief_for(self) -> Callable[[Footage], Brief]:
+        from hockeymot.cli.footage import briefing
 
+        rink = RINKS[self._choices.rink]
+        return briefing(self._call, self._lone_input, rink, self._options.detections)
 
-def _frames_between(clip: Clip, start_s: float, end_s: float) -> range:
-    frames = clip.frames_between(start_s, end_s)
-    if start_s and not frames:
-        raise InputError(f"{clip.name} is {clip.length / clip.fps:.1f} s long; check start=")
-    return frames
+    def _of_pixels(self, path: Path, footage: Footage) -> _Input:
+        from hockeymot.cli.footage import brief_fingerprint, footage_job
 
+        brief = self._brief_for(footage)
+        job = footage_job(self._call, path, footage, brief, self._request, self._options)
+        tools = fingerprint(brief_fingerprint(job.brief), job.homographies or "")
+        drawn = None if self._choices.render is False else footage
+        return _Input(footage.name, footage.fingerprint(), tools, job.setup, job.run, drawn, True)
 
-def _with_boxes_in(clip: Clip, frames: range) -> Clip:
-    labels, found = (t and t.within(frames) for t in (clip.labels, clip.detections))
-    return replace(clip, labels=labels, detections=found)
+    def _track(self, one: _Input, suffixes: list[str], out: Path) -> Done:
+        tracked, doubts, damage = one.track()
+        if self._corrections:
+            whole = tracked.in_memory(tracked.timeline.frames)
+            tracked = apply_corrections(whole, self._corrections)
+            log.info("%s: made %d correction(s).", one.name, len(self._corrections.rows))
+        paths = {suffix: out / (one.name + suffix) for suffix in (*_TABLES, *_OPTIONAL)}
+        write_mot(paths[".txt"], tracked.blocks())
+        write_track_table(paths[".csv"], tracked)
+        count = write_summary(paths[".summary.csv"], tracked)
+        if _REVIEW in suffixes:
+            write_text(paths[_REVIEW], format_review(doubts))
+        if _CVAT in suffixes:
+            write_cvat(paths[_CVAT], tracked.blocks())
+        if _HEAT in suffixes:
+            from hockeymot.drawing.heat_maps import write_heat_maps
+
+            write_heat_maps(paths[_HEAT], tracked)
+        if one.footage:
+            from hockeymot.drawing.overlay import write_annotated
+
+            write_annotated(paths[_VIDEO], one.footage, tracked, self._choices.lines)
+        for suffix in _OPTIONAL:
+            if suffix not in suffixes and paths[suffix].exists():
+                log.info("%s is not from this run, and is left as it was.", paths[suffix])
+        return Done(f"{one.name}: {count} tracks in {paths['.txt']}", damage)
 
 
 def _track_clip(planned: Plan, frames: range, rink: Rink) -> Outcome:
-    tracks, doubts = planned.track()
-    tracked = as_tracked(planned.clip, tracks.within(frames), rink)
-    return Outcome(replace(tracked, timeline=tracked.timeline.part(frames)), doubts)
-
-
-def _track(out: Path, corrections: Corrections | None, lines: bool, job: _Job) -> None:
-    tracked, doubts, damage = job.run()
-    if corrections:
-        tracked = apply_corrections(tracked, corrections)
-        log.info("%s: made %d correction(s).", job.name, len(corrections.rows))
-    wanted = {name.removeprefix(job.name): out / name for name in job.file_names()}
-    write_mot(wanted[".txt"], tracked.tracks)
-    write_track_table(wanted[".csv"], tracked)
-    write_summary(wanted[".summary.csv"], tracked)
-    if _REVIEW in wanted:
-        write_text(wanted[_REVIEW], format_review(doubts))
-    if _HEAT in wanted:
-        from hockeymot.drawing.heat_maps import write_heat_maps
-
-        write_heat_maps(wanted[_HEAT], tracked)
-    if job.footage:
-        from hockeymot.drawing.overlay import write_annotated
-
-        write_annotated(wanted[_VIDEO], job.footage, tracked, lines)
-    elif corrections and (earlier := out / (job.name + _VIDEO)).exists():
-        log.info("%s is from an earlier run; render=true applies the corrections to it.", earlier)
-    ids = tracked.tracks.boxes.track_ids
-    print(f"{job.name}: {0 if ids is None else len(np.unique(ids))} tracks in {wanted['.txt']}")
-    refuse_damage(job.name, damage)
+    clip, tracker = planned.clip, planned.setup.tracker(planned.clip.image_size)
+    tracks = StoredBoxes(placed(clip, block.within(frames)) for block in planned.blocks(tracker))
+    timeline = Timeline.steady(clip.length, clip.fps, clip.homographies).part(frames)
+    return Outcome(Tracked(clip.name, timeline, tracks, rink), tracker.doubtful_links)

@@ -6,7 +6,7 @@ import logging
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,11 +19,11 @@ from hockeymot.footage.frames import Footage
 from hockeymot.footage.sources import clip_footage
 from hockeymot.pipeline import Request, Setup
 from hockeymot.rink.homography import rink_positions
-from hockeymot.rink.markings import NHL, Rink
+from hockeymot.rink.markings import NHL
 from hockeymot.runtime import Device, resolve_device
 from hockeymot.settings import Count
 from hockeymot.tracked import Timeline, Tracked
-from hockeymot.trackers.loading import tracker_settings
+from hockeymot.trackers.loading import find_weights, tracker_settings
 
 if TYPE_CHECKING:
     from hockeymot.appearance.encoder import Encoder
@@ -77,6 +77,7 @@ def read_request(call: Call) -> Request:
         choices.cues,
         source,
         choices.device,
+        cache(partial(find_weights, name, choices.checkpoint)),
         encoder,
     )
 
@@ -99,11 +100,16 @@ def log_setups(setups: Sequence[Setup]) -> None:
         log.info("tracker=%s on %d clip(s): %s.", setups[0].request.tracker, clips, line)
 
 
-def as_tracked(clip: Clip, tracks: BoxTable, rink: Rink = NHL) -> Tracked:
-    if clip.homographies is not None:
-        tracks = tracks.replace(rink_xy=rink_positions(tracks, clip.homographies))
+def as_tracked(clip: Clip, tracks: BoxTable) -> Tracked[BoxTable]:
     timeline = Timeline.steady(clip.length, clip.fps, clip.homographies)
-    return Tracked(clip.name, timeline, tracks, rink)
+    return Tracked(clip.name, timeline, placed(clip, tracks), NHL)
+
+
+def placed(clip: Clip, tracks: BoxTable) -> BoxTable:
+    """With rink positions, if the clip has homographies."""
+    if clip.homographies is None:
+        return tracks
+    return tracks.replace(rink_xy=rink_positions(tracks, clip.homographies))
 
 
 def backdrop(clip: Clip) -> Footage:

@@ -1,18 +1,20 @@
 """Where on the rink each team, and each named player, spent their time."""
 
 from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from hockeymot.detections import ROLES
+from hockeymot.detections import ROLES, Detections
 from hockeymot.drawing.colours import BLACK, GREY, WHITE, Bgr, team_colours
 from hockeymot.drawing.rink_map import RinkPlan
 from hockeymot.drawing.sprites import Sprite, tag, text
 from hockeymot.io.files import whole_file
-from hockeymot.summary import frame_durations_s, track_ids_of
+from hockeymot.summary import frame_durations_s, summarise
 from hockeymot.tracked import Tracked
 
 _MOST_PLAYERS = 20
@@ -27,31 +29,28 @@ _RAMP_STOPS = np.array(
 
 
 class _Subject(NamedTuple):
-    """Whose map it is. `colour` is the title's, and `rows` are those with a rink position."""
+    """Whose map it is. `colour` is the title's, and `picks` says which boxes are theirs."""
 
     title: str
     colour: Bgr
-    rows: np.ndarray
+    picks: Callable[[Detections], np.ndarray]
+
+
+class _Heat(NamedTuple):
+    boxes: int
+    total_s: float
+    density: np.ndarray
 
 
 def write_heat_maps(path: Path, tracked: Tracked) -> None:
     """One PNG: the teams' skaters on one scale, then the names seen longest, each on its own."""
     plan = RinkPlan(tracked.rink, _MAP_WIDTH_PX)
-    xy_m = tracked.tracks.boxes.rink_xy
-    xy_m = np.full((len(tracked.tracks), 2), np.nan) if xy_m is None else xy_m
-    shown_s = frame_durations_s(tracked.timeline)[tracked.timeline.rows(tracked.tracks.frames)]
-    placed = np.isfinite(xy_m).all(axis=1)
-    teams, players = _teams(tracked, placed), _players(tracked, placed)
-    players.sort(key=lambda player: -shown_s[player.rows].sum())
-
+    teams, players = _teams(tracked), _players(tracked)
     panels = []
     for group in (teams, *([player] for player in players[:_MOST_PLAYERS])):
-        densities = [time_density(plan, xy_m[each.rows], shown_s[each.rows]) for each in group]
-        top = _round_up(max(density.max() for density in densities))
-        panels += [
-            _panel(plan, subject, shown_s[subject.rows].sum(), density, top)
-            for subject, density in zip(group, densities, strict=True)
-        ]
+        heats = [_heat(plan, tracked, subject) for subject in group]
+        top = _round_up(max(heat.density.max() for heat in heats))
+        panels += [_panel(plan, *each, top) for each in zip(group, heats, strict=True)]
     note = "Only time in view with a rink position counts. The far boards are at the top."
     if len(players) > _MOST_PLAYERS:
         note += f" Of {len(players)} names, the {_MOST_PLAYERS} seen longest are shown."
@@ -70,52 +69,67 @@ def time_density(plan: RinkPlan, xy_m: np.ndarray, durations_s: np.ndarray) -> n
     return cv2.GaussianBlur(density, (0, 0), blur_px, borderType=cv2.BORDER_REFLECT)
 
 
-def _teams(tracked: Tracked, placed: np.ndarray) -> list[_Subject]:
-    """Goalies are left out: standing still, they would take the whole scale."""
-    boxes = tracked.tracks.boxes
-    if boxes.roles is not None:
-        placed = placed & np.isin(boxes.roles, (-1, ROLES.index("skater")))
-    if boxes.teams is None or not (boxes.teams >= 0).any():
-        title = "Everyone" if boxes.roles is None else "All skaters"
-        return [_Subject(title, GREY, np.flatnonzero(placed))]
+def _heat(plan: RinkPlan, tracked: Tracked, subject: _Subject) -> _Heat:
+    durations_s = frame_durations_s(tracked.timeline)
+    count, total_s, density = 0, 0.0, np.zeros(plan.cover.shape, np.float32)
+    for block in tracked.blocks():
+        if (xy_m := block.boxes.rink_xy) is None:
+            continue
+        if (rows := subject.picks(block.boxes) & np.isfinite(xy_m).all(axis=1)).any():
+            shown_s = durations_s[tracked.timeline.rows(block.frames[rows])]
+            count, total_s = count + len(shown_s), total_s + shown_s.sum()
+            density += time_density(plan, xy_m[rows], shown_s)
+    return _Heat(count, total_s, density)
+
+
+def _teams(tracked: Tracked) -> list[_Subject]:
+    if not tracked.has_teams():
+        has_roles = any(block.boxes.roles is not None for block in tracked.blocks())
+        return [_Subject("All skaters" if has_roles else "Everyone", GREY, _skaters)]
     return [
-        _Subject(f"Team {team}: skaters", colour, np.flatnonzero(placed & (boxes.teams == team)))
+        _Subject(f"Team {team}: skaters", colour, partial(_skaters, team=team))
         for team, colour in enumerate(team_colours(tracked.kit_colours))
     ]
 
 
-def _players(tracked: Tracked, placed: np.ndarray) -> list[_Subject]:
-    """One for each name, with all the tracks that have it."""
-    track_ids, teams = track_ids_of(tracked), tracked.tracks.boxes.teams
-    named: defaultdict[str, list[np.ndarray]] = defaultdict(list)
-    rows = np.flatnonzero(placed & np.isin(track_ids, list(tracked.names)))
-    rows = rows[np.argsort(track_ids[rows], kind="stable")]
-    sorted_ids = track_ids[rows]
+def _skaters(boxes: Detections, team: int | None = None) -> np.ndarray:
+    """Goalies are left out: standing still, they would take the whole scale."""
+    roles = np.full(len(boxes), -1) if boxes.roles is None else boxes.roles
+    return np.isin(roles, (-1, ROLES.index("skater"))) & (team is None or boxes.teams == team)
+
+
+def _players(tracked: Tracked) -> list[_Subject]:
+    """One for each name, with all the tracks that have it; the longest on the rink first."""
+    if not tracked.names:
+        return []
+    summary, named = summarise(tracked), defaultdict(list)
     for track_id, name in tracked.names.items():
-        named[name].append(rows[slice(*np.searchsorted(sorted_ids, [track_id, track_id + 1]))])
+        named[name].append(track_id)
     colours, players = (*team_colours(tracked.kit_colours), GREY), []
-    for name, parts in named.items():
-        own = np.concatenate(parts)
-        players.append(
-            _Subject(name, colours[teams[own[0]] if teams is not None and len(own) else -1], own)
-        )
-    return players
+    for name, ids in named.items():
+        own = np.isin(summary.track_ids, ids)
+        colour = colours[summary.teams[own][0] if own.any() else -1]
+        players.append((summary.on_rink_s[own].sum(), _Subject(name, colour, partial(_among, ids))))
+    return [player for _, player in sorted(players, key=lambda timed: -timed[0])]
 
 
-def _panel(
-    plan: RinkPlan, subject: _Subject, total_s: float, density: np.ndarray, top: float
-) -> np.ndarray:
+def _among(track_ids: list[int], boxes: Detections) -> np.ndarray:
+    assert boxes.track_ids is not None
+    return np.isin(boxes.track_ids, track_ids)
+
+
+def _panel(plan: RinkPlan, subject: _Subject, heat: _Heat, top: float) -> np.ndarray:
     height, width = plan.cover.shape
     title = tag(subject.title, _TEXT_PX + 2, subject.colour)
     map_top = title.height + 4
     bar_top = map_top + height + 4
     panel = np.full((bar_top + 3 * _TEXT_PX, width, 3), WHITE, np.uint8)
     title.paste(panel, 10, 0)
-    total = text(f"{total_s:,.1f} s in all", _TEXT_PX, BLACK)
+    total = text(f"{heat.total_s:,.1f} s in all", _TEXT_PX, BLACK)
     total.paste(panel, width - total.width - 10, 4)
-    heated = cv2.multiply(plan.picture, _ramp(density / top), scale=1 / 255)
+    heated = cv2.multiply(plan.picture, _ramp(heat.density / top), scale=1 / 255)
     Sprite(heated, plan.cover).paste(panel, 0, map_top)
-    if not len(subject.rows):
+    if not heat.boxes:
         notice = tag("No rink positions", _TEXT_PX + 2, WHITE)
         notice.paste(panel, (width - notice.width) // 2, map_top + (height - notice.height) // 2)
         return panel

@@ -17,8 +17,8 @@ from hockeymot.drawing.view import View
 from hockeymot.errors import InputError
 from hockeymot.footage.frames import Footage
 from hockeymot.io.video import write_video
-from hockeymot.summary import smooth_motion, track_ids_of
-from hockeymot.tracked import Tracked
+from hockeymot.summary import CONTEXT_S, smooth_motion, track_ids_of
+from hockeymot.tracked import Tracked, stretches_of
 
 # As shares of the picture's height, and the least that can be read.
 _TEXT_SHARE, _LEAST_TEXT_PX = 0.02, 9
@@ -62,7 +62,7 @@ def annotate(footage: Footage, tracked: Tracked, lines: bool = False) -> Iterato
     for frame in footage.frames(start_s=max(timeline.times_s[0] - 0.5 / footage.fps, 0)):
         if frame.number == timeline.first_frame + row:
             picture = frame.picture().copy()
-            painter.paint(picture, row)
+            painter.paint(picture, frame.number)
             yield picture
             row += 1
             if row == len(timeline):
@@ -75,33 +75,40 @@ def annotate(footage: Footage, tracked: Tracked, lines: bool = False) -> Iterato
 
 class _Painter:
     def __init__(self, footage: Footage, tracked: Tracked, lines: bool) -> None:
-        self._tracked, self._lines = tracked, lines
+        self._whole, self._lines = tracked, lines
         self._image_size, self._pixel_aspect = footage.image_size, footage.pixel_aspect
-        self._track_ids = track_ids_of(tracked)
-        self._rink_xy_m = smooth_motion(tracked).rink_xy_m
-        timeline, teams = tracked.timeline, tracked.tracks.boxes.teams
-        frames = timeline.first_frame + np.arange(len(timeline) + 1)
-        self._bounds = np.searchsorted(tracked.tracks.frames, frames)
+        self._stretches = stretches_of(tracked.timeline.frames)
+        self._load_next()
 
         # An upright video is treated as the 4:3 picture of its width.
         height_px = min(footage.image_size[1], 0.75 * footage.image_size[0] * footage.pixel_aspect)
         self._text_px = max(round(_TEXT_SHARE * height_px), _LEAST_TEXT_PX)
         self._markers = Markers(self._text_px, footage.pixel_aspect)
         self._map = None
-        if timeline.homographies is not None:
+        if tracked.timeline.homographies is not None:
             width_px = max(round(_MAP_WIDTH_SHARE * height_px), _LEAST_MAP_WIDTH_PX)
             self._map = RinkMap(tracked.rink, width_px, self._text_px)
         self._team_colours = team_colours(tracked.kit_colours)
         self._officials_colour = officials_colour(self._team_colours)
-        self._has_teams = teams is not None and bool((teams >= 0).any())
+        self._has_teams = tracked.has_teams()
         self._legend = [
             tag(f"Team {team}", self._text_px, colour).for_pixel_aspect(footage.pixel_aspect)
             for team, colour in enumerate(self._team_colours)
             if self._has_teams
         ]
 
-    def paint(self, picture: np.ndarray, row: int) -> None:
-        """Draw on the picture of this row of the timeline."""
+    def _load_next(self) -> None:
+        self._frames = next(self._stretches)
+        self._tracked = part = self._whole.in_memory(self._frames, TRAIL_S + CONTEXT_S)
+        self._track_ids, self._rink_xy_m = track_ids_of(part), smooth_motion(part).rink_xy_m
+        frames = part.timeline.frames
+        self._bounds = np.searchsorted(part.tracks.frames, [*frames, frames.stop])
+
+    def paint(self, picture: np.ndarray, frame: int) -> None:
+        """Draw on the picture of each frame in turn."""
+        if frame not in self._frames:
+            self._load_next()
+        row = frame - self._tracked.timeline.first_frame
         view = self._view(row)
         if view and self._lines:
             view.draw_lines(picture, self._tracked.rink, max(self._text_px // 14, 1))

@@ -12,7 +12,8 @@ from hockeymot.summary import summarise
 from hockeymot.tracked import Tracked
 
 
-def write_summary(path: Path, tracked: Tracked) -> None:
+def write_summary(path: Path, tracked: Tracked) -> int:
+    """Returns the number of tracks."""
     summary = summarise(tracked)
     names = [as_cell(tracked.names.get(track_id, "")) for track_id in summary.track_ids.tolist()]
     columns = {
@@ -37,6 +38,7 @@ def write_summary(path: Path, tracked: Tracked) -> None:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(columns)
         writer.writerows(zip(*columns.values(), strict=True))
+    return len(names)
 
 
 def _decimals(values: np.ndarray, places: int) -> list[str]:

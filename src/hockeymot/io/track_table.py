@@ -14,14 +14,12 @@ from hockeymot.trackers.base import DoubtfulLink
 
 HEADER = "frame,time_s,track_id,x,y,w,h,score,role,team,rink_x_m,rink_y_m,filled,shot"
 _ROW = "%d,%.4f,%d,%.2f,%.2f,%.2f,%.2f,%.3f,%s,%s,%.2f,%.2f,%d,%d\n"
-_ROWS_AT_ONCE = 10_000
 
 
 def write_track_table(path: Path, tracked: Tracked) -> None:
     with whole_file(path) as scratch, scratch.open("w", newline="\n") as file:
         file.write(HEADER + "\n")
-        for start in range(0, len(tracked.tracks), _ROWS_AT_ONCE):
-            file.write(_rows(tracked.tracks[start : start + _ROWS_AT_ONCE], tracked.timeline))
+        file.writelines(_rows(block, tracked.timeline) for block in tracked.blocks())
 
 
 def role_words(roles: np.ndarray) -> np.ndarray:

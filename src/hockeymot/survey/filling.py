@@ -5,11 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from hockeymot.clip import BoxTable
+from hockeymot.tracked import Boxes
 
 _ANALYSED_AT_ONCE = 300
 
 
-def fill_boxes(tracks: BoxTable, analysed: np.ndarray, times_s: np.ndarray) -> Iterator[BoxTable]:
+def fill_boxes(tracks: Boxes, analysed: np.ndarray, times_s: np.ndarray) -> Iterator[BoxTable]:
     """Tracks by frame, a stretch at a time, from tracks by analysed frame; both count from 1.
 
     `analysed` (A,) holds rows of `times_s` (F,). A track that is in two neighbouring analysed
@@ -17,8 +18,9 @@ def fill_boxes(tracks: BoxTable, analysed: np.ndarray, times_s: np.ndarray) -> I
     """
     for first in range(1, len(analysed) + 1, _ANALYSED_AT_ONCE):
         stop = first + _ANALYSED_AT_ONCE
-        filled = _filled(tracks.within(range(first, stop + 1)), analysed, times_s)
-        yield filled if stop > len(analysed) else filled.within(range(analysed[stop - 1] + 1))
+        if part := tracks.within(range(first, stop + 1)):
+            filled = _filled(part, analysed, times_s)
+            yield filled if stop > len(analysed) else filled.within(range(analysed[stop - 1] + 1))
 
 
 def _filled(tracks: BoxTable, analysed: np.ndarray, times_s: np.ndarray) -> BoxTable:

@@ -15,7 +15,7 @@ from hockeymot.io.homographies import read_homographies
 from hockeymot.pipeline import Outcome, Setup, set_up
 from hockeymot.rink.markings import Rink
 from hockeymot.survey.play import shows_play, within_boards
-from hockeymot.survey.results import analysed_frames, detections_of, timeline_of
+from hockeymot.survey.results import analysed_frames, detection_blocks, timeline_of
 from hockeymot.survey.run import Brief, Survey, survey
 from hockeymot.survey.tracking import track_survey
 from hockeymot.tracked import Timeline
@@ -63,9 +63,12 @@ class FootageJob:
         last_frame = timeline.first_frame + len(timeline) - 1
         given = read_homographies(self.homographies, last_frame, may_outlast=True)
         timeline = replace(timeline, homographies=given[timeline.first_frame - 1 :])
-        found = detections_of(seen)
-        found = found[found.boxes.scores >= CONFIDENT]
-        inside = within_boards(found.boxes.xyxy, given[found.frames - 1], self.rink)
+        inside = np.concatenate(
+            [
+                within_boards(found.boxes.xyxy, given[found.frames - 1], self.rink)
+                for found in detection_blocks(seen, CONFIDENT)
+            ]
+        )
         if 2 * inside.sum() < len(inside):
             raise InputError(
                 f"{self.homographies} puts most players outside the boards; it must map source "

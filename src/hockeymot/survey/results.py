@@ -1,12 +1,14 @@
 """A survey's timeline and detections, for every source frame and in source pixels."""
 
-from itertools import chain
+from collections.abc import Iterator
+from itertools import accumulate, chain
 
 import numpy as np
 
 from hockeymot.boxes import mapped
 from hockeymot.clip import BoxTable
 from hockeymot.detections import Detections
+from hockeymot.io.stored_boxes import in_blocks, joined
 from hockeymot.survey.filling import fill_homographies
 from hockeymot.survey.run import Survey
 from hockeymot.tracked import Timeline
@@ -14,16 +16,16 @@ from hockeymot.tracked import Timeline
 
 def timeline_of(survey: Survey) -> tuple[Timeline, np.ndarray]:
     """The timeline, and (frames,) the confidence in each of its homographies."""
-    shots = survey.record.shots
-    filled = [fill_homographies(s.homographies, s.confidence, s.analysed, s.times_s) for s in shots]
-    homographies, confidence = (np.concatenate(parts) for parts in zip(*filled, strict=True))
-    timeline = Timeline(
-        shots[0].first_frame,
-        np.concatenate([shot.times_s for shot in shots]),
-        np.concatenate([np.full(len(shot.times_s), shot.number) for shot in shots]),
-        homographies @ np.linalg.inv(survey.framing.to_source),
-    )
-    return timeline, confidence
+    shots, from_source = survey.record.shots, np.linalg.inv(survey.framing.to_source)
+    lengths = [len(shot.times_s) for shot in shots]
+    homographies, confidence = np.empty((sum(lengths), 3, 3)), np.empty(sum(lengths))
+    for shot, stop in zip(shots, accumulate(lengths), strict=True):
+        rows = slice(stop - len(shot.times_s), stop)
+        filled = fill_homographies(shot.homographies, shot.confidence, shot.analysed, shot.times_s)
+        homographies[rows], confidence[rows] = filled[0] @ from_source, filled[1]
+    times_s = np.concatenate([shot.times_s for shot in shots])
+    numbers = np.repeat([shot.number for shot in shots], lengths)
+    return Timeline(shots[0].first_frame, times_s, numbers, homographies), confidence
 
 
 def analysed_frames(survey: Survey) -> np.ndarray:
@@ -31,9 +33,14 @@ def analysed_frames(survey: Survey) -> np.ndarray:
 
 
 def detections_of(survey: Survey) -> BoxTable:
-    record = survey.record
-    found = BoxTable.from_frames(
+    return joined(list(detection_blocks(survey)))
+
+
+def detection_blocks(survey: Survey, least_score: float = 0.0) -> Iterator[BoxTable]:
+    record, frames = survey.record, analysed_frames(survey)
+    per_frame = (
         Detections(mapped(seen.xyxy, survey.framing.to_source), seen.scores)
         for seen in chain.from_iterable(map(record.sightings, range(len(record.shots))))
     )
-    return BoxTable(analysed_frames(survey)[found.frames - 1], found.boxes)
+    for block in in_blocks(per_frame):
+        yield BoxTable(frames[block.frames - 1], block.boxes)[block.boxes.scores >= least_score]

@@ -11,6 +11,7 @@ from hockeymot.boxes import footpoints, mapped
 from hockeymot.checkpoints import Cue
 from hockeymot.clip import BoxTable
 from hockeymot.detections import ROLES, Detections
+from hockeymot.io.stored_boxes import StoredBoxes, in_blocks
 from hockeymot.rink.homography import project
 from hockeymot.rink.markings import Rink
 from hockeymot.rink.positions import standing_positions
@@ -19,16 +20,22 @@ from hockeymot.survey.play import within_boards
 from hockeymot.survey.results import analysed_frames
 from hockeymot.survey.run import Survey
 from hockeymot.teams import Teams, assign_teams, in_crease
-from hockeymot.tracked import Timeline, Tracked
+from hockeymot.tracked import Timeline, Tracked, stretches_of
 from hockeymot.trackers.base import DoubtfulLink, Frame, Tracker
 
-_ROWS_AT_ONCE = 20_000
 _SHORTEST_STAY_S = 0.1  # what a track of one frame counts as
 
 
 class _Input(NamedTuple):
     frame: Frame
     traits: np.ndarray  # (N, 3 + C): each box's role shares, then its colours
+
+
+class _Located(NamedTuple):
+    boxes: Detections
+    track_of: np.ndarray  # each box's place among the ascending ids
+    rows: np.ndarray  # of the timeline
+    rink_xy: np.ndarray
 
 
 def track_survey(
@@ -43,43 +50,40 @@ def track_survey(
     """`in_play` says for each analysed frame whether its people are to be tracked."""
     frames, to_source = analysed_frames(survey), survey.framing.to_source
     rows = timeline.rows(frames)
-    assert timeline.homographies is not None
-    homographies = timeline.homographies @ to_source
-    inputs = _inputs(survey, timeline.times_s[rows], homographies[rows], in_play, cues, rink)
+    inputs = _inputs(survey, timeline, rows, in_play, cues, rink)
     sampled, traits = _follow(tracker, inputs, tqdm(frames, name, leave=False, delay=1))
     doubts = [link._replace(frame=int(frames[link.frame - 1])) for link in tracker.doubtful_links]
+    if not traits:
+        return Tracked(name, timeline, StoredBoxes([]), rink), doubts
+    ids = np.array(sorted(traits))
 
-    def placed(boxes: Detections, at: np.ndarray) -> np.ndarray:
-        return standing_positions(boxes.xyxy, homographies[at], survey.framing.size[1], rink)
+    def located(block: BoxTable, at: np.ndarray) -> _Located:
+        """A track of filled boxes alone was never seen, and is left out."""
+        assert block.boxes.track_ids is not None and timeline.homographies is not None
+        seen = np.isin(block.boxes.track_ids, ids)
+        boxes, homographies = block.boxes[seen], timeline.homographies[at[seen]] @ to_source
+        rink_xy = standing_positions(boxes.xyxy, homographies, survey.framing.size[1], rink)
+        return _Located(boxes, np.searchsorted(ids, block.boxes.track_ids[seen]), at[seen], rink_xy)
 
-    kit_colours = None
-    if sampled:
-        at = rows[sampled.frames - 1]
-        rink_xy = np.vstack([placed(sampled.boxes[part], at[part]) for part in _parts(len(at))])
-        teams, track_of = _teams(sampled.boxes, rink_xy, at, timeline, traits, rink)
-        sampled = sampled.replace(roles=teams.roles[track_of], teams=teams.teams[track_of])
-        kit_colours = teams.colours_bgr
-    parts = [
-        part.replace(
-            xyxy=mapped(part.boxes.xyxy, to_source), rink_xy=placed(part.boxes, part.frames - 1)
-        )
-        for part in fill_boxes(sampled, rows, timeline.times_s)
-    ]
-    tracks = BoxTable(
-        np.concatenate([part.frames + (timeline.first_frame - 1) for part in parts]),
-        Detections.concatenate([part.boxes for part in parts]),
-    )
-    return Tracked(name, timeline, tracks, rink, kit_colours), doubts
+    blocks = filter(len, map(sampled.within, stretches_of(range(1, len(rows) + 1))))
+    mean_traits = np.array([traits[track] for track in ids.tolist()])
+    teams = _teams((located(b, rows[b.frames - 1]) for b in blocks), mean_traits, timeline, rink)
 
+    def finished(block: BoxTable) -> BoxTable:
+        boxes, track_of, at, rink_xy = located(block, block.frames - 1)
+        roles, sides = teams.roles[track_of], teams.teams[track_of]
+        xyxy = mapped(boxes.xyxy, to_source)
+        boxes = boxes.replace(xyxy=xyxy, rink_xy=rink_xy, roles=roles, teams=sides)
+        return BoxTable(at + timeline.first_frame, boxes)
 
-def _parts(count: int) -> list[slice]:
-    return [slice(start, start + _ROWS_AT_ONCE) for start in range(0, count, _ROWS_AT_ONCE)]
+    tracks = StoredBoxes(map(finished, fill_boxes(sampled, rows, timeline.times_s)))
+    return Tracked(name, timeline, tracks, rink, teams.colours_bgr), doubts
 
 
 def _inputs(
     survey: Survey,
-    times_s: np.ndarray,
-    homographies: np.ndarray,
+    timeline: Timeline,
+    rows: np.ndarray,
     in_play: np.ndarray,
     cues: Collection[Cue],
     rink: Rink,
@@ -90,9 +94,9 @@ def _inputs(
         for index in range(len(record.shots))
         for number, seen in enumerate(record.sightings(index))
     )
-    for (seen, cut), time_s, homography, playing in zip(
-        sightings, times_s.tolist(), homographies, in_play, strict=True
-    ):
+    assert timeline.homographies is not None
+    for (seen, cut), row, playing in zip(sightings, rows, in_play, strict=True):
+        homography = timeline.homographies[row] @ survey.framing.to_source
         kept = within_boards(seen.xyxy, homography, rink) & playing
         xyxy = seen.xyxy[kept]
         found = Detections(
@@ -102,13 +106,13 @@ def _inputs(
             rink_xy=project(homography, footpoints(xyxy)) if "rink" in cues else None,
         )
         moved = "camera" in cues and np.isfinite(seen.motion).all()
-        frame = Frame(found, time_s, seen.motion if moved else None, cut)
+        frame = Frame(found, float(timeline.times_s[row]), seen.motion if moved else None, cut)
         yield _Input(frame, np.hstack([seen.role_shares, seen.colours])[kept])
 
 
 def _follow(
     tracker: Tracker, inputs: Iterator[_Input], progress: Iterable[int]
-) -> tuple[BoxTable, dict[int, np.ndarray]]:
+) -> tuple[StoredBoxes, dict[int, np.ndarray]]:
     """The tracks by analysed frame, and the mean traits of each, weighted by its boxes' scores."""
     for_tracker, for_traits = tee(inputs)
     sums: dict[int, np.ndarray] = {}
@@ -126,33 +130,23 @@ def _follow(
                     weights[track] = weights.get(track, 0) + score
             yield boxes
 
-    tracks = BoxTable.from_frames(answers())
-    traits = {track: total / weights[track] for track, total in sums.items()}
-    # A track of filled boxes alone was never seen.
-    assert tracks.boxes.track_ids is not None
-    return tracks[np.isin(tracks.boxes.track_ids, list(traits))], traits
+    tracks = StoredBoxes(in_blocks(answers()))
+    return tracks, {track: total / weights[track] for track, total in sums.items()}
 
 
-def _teams(
-    boxes: Detections,
-    rink_xy: np.ndarray,
-    rows: np.ndarray,
-    timeline: Timeline,
-    traits: dict[int, np.ndarray],
-    rink: Rink,
-) -> tuple[Teams, np.ndarray]:
-    """What each track is, and each box's track. `rows` are the boxes' in the timeline."""
-    assert boxes.track_ids is not None
-    ids, first, track_of = np.unique(boxes.track_ids, return_index=True, return_inverse=True)
-    last = np.zeros_like(first)
-    last[track_of] = np.arange(len(boxes))
-    spans_s = timeline.times_s[rows[np.column_stack([first, last])]]
-    placed = np.isfinite(rink_xy[:, 0])
+def _teams(blocks: Iterable[_Located], traits: np.ndarray, timeline: Timeline, rink: Rink) -> Teams:
+    """What each track is, from its row of `traits` and from where its boxes are."""
+    first, last = np.full(len(traits), len(timeline)), np.zeros(len(traits), np.int64)
+    sums = np.zeros((len(traits), 3))
+    for _, track_of, rows, rink_xy in blocks:
+        np.minimum.at(first, track_of, rows)
+        np.maximum.at(last, track_of, rows)
+        placed = np.isfinite(rink_xy[:, 0])
+        values = np.column_stack([placed, rink_xy[:, 0], in_crease(rink_xy, rink)])
+        np.add.at(sums, track_of[placed], values[placed])
     with np.errstate(invalid="ignore"):
-        rink_x_m, crease_shares = (
-            np.bincount(track_of, np.where(placed, values, 0)) / np.bincount(track_of, placed)
-            for values in (rink_xy[:, 0], in_crease(rink_xy, rink))
-        )
-    shares, colours = np.hsplit(np.array([traits[track] for track in ids.tolist()]), [len(ROLES)])
-    seen_s, shots = spans_s[:, 1] - spans_s[:, 0] + _SHORTEST_STAY_S, timeline.shots[rows[first]]
-    return assign_teams(colours, shares, seen_s, rink_x_m, crease_shares, shots, spans_s), track_of
+        rink_x_m, crease_shares = (sums[:, 1:] / sums[:, :1]).T
+    spans_s = timeline.times_s[np.column_stack([first, last])]
+    shares, colours = np.hsplit(traits, [len(ROLES)])
+    seen_s, shots = spans_s[:, 1] - spans_s[:, 0] + _SHORTEST_STAY_S, timeline.shots[first]
+    return assign_teams(colours, shares, seen_s, rink_x_m, crease_shares, shots, spans_s)
