@@ -30,4 +30,5 @@ lint: $(INSTALLED)
 
 gpu-check: $(INSTALLED)
 	$(BIN)/python -c "import sys, torch; torch.cuda.is_available() or sys.exit('No CUDA device was found.')"
-	$(BIN)/python -m pytest -m gpu --durations=0
+	$(BIN)/python -m pytest -m gpu --junitxml=outputs/gpu-check/tests.xml
+	$(BIN)/python -m benchmarks.gpu

@@ -65,7 +65,7 @@ CLIPS = [block_clip(seed) for seed in range(6)]
 
 
 def train(out, recipe=TINY, clips=CLIPS, val_clips=(), seed=0):
-    return train_encoder(clips, val_clips, recipe, out, "cpu", seed, resume=True)
+    return train_encoder(clips, val_clips, recipe, out, "cpu", seed)
 
 
 @pytest.fixture
@@ -102,11 +102,11 @@ def test_a_resumed_run_equals_an_unbroken_one(tmp_path, monkeypatch, stills):
 
     train_epoch, started = loop._train_epoch, []
 
-    def interrupted_once(task, optimizer, schedule, epoch, rng):
+    def interrupted_once(task, steps, schedule, epoch, seed):
         started.append(epoch)
         if started == [0, 1]:
             raise KeyboardInterrupt
-        return train_epoch(task, optimizer, schedule, epoch, rng)
+        return train_epoch(task, steps, schedule, epoch, seed)
 
     monkeypatch.setattr(loop, "_train_epoch", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
@@ -114,7 +114,8 @@ def test_a_resumed_run_equals_an_unbroken_one(tmp_path, monkeypatch, stills):
     with pytest.raises(InputError, match="choose another out="):
         train(tmp_path, recipe, seed=1)
     assert train(tmp_path, recipe).read_bytes() == unbroken.read_bytes()
-    assert started == [0, 1, 1]
+    train(tmp_path, replace(recipe, epochs=3))
+    assert started == [0, 1, 1, 2]
 
 
 def test_fine_tuning_keeps_the_initial_weights_if_it_only_harms_them(tmp_path, monkeypatch):
@@ -175,9 +176,14 @@ def test_fewer_frames_are_read_to_stay_under_the_crop_limit():
 
 
 def test_stills_give_the_wanted_classes_from_boxes_and_outlines(stills):
-    people = read_stills(stills, ["player"], (64, 32))["a-1.png"].people
+    people = read_stills(stills, ["player"], (64, 32))[stills / "images/a-1.png"].people
     sizes = [patch.xyxy[2:] - patch.xyxy[:2] for patch in people.values()]
     np.testing.assert_allclose(sizes, [[17, 36], [17, 36]])
+
+    for part, name in (("images", "a-1.png"), ("labels", "a-1.txt")):
+        (stills / part / "more").mkdir()
+        (stills / part / "more" / name).write_bytes((stills / part / name).read_bytes())
+    assert len(read_stills(stills, ["player"], SIZE)) == 3
 
     (stills / "labels/b-1.txt").write_text("1 0.2 0.25 0.1 0.3\n1 0.2 oops")
     with pytest.raises(InputError, match=r"b-1\.txt, line 2"):

@@ -117,6 +117,8 @@ def test_fine_tuning_takes_mot_sequences(tmp_path):
     assert main([*TINY, *words]) == 0
     tuned = load_eager_detector(f"{tmp_path}/run/detector.safetensors")
     assert tuned.identity != load_eager_detector().identity
+    (clip / "gt/gt.txt").write_text("1,1,300,60,30,70,1,1,1\n")
+    assert main([*TINY, *words]) == 2  # it does not go on with other labels
 
 
 def test_unknown_class_names_stop_the_run(tmp_path, capsys):

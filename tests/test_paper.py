@@ -14,7 +14,7 @@ from hockeymot.graph.losses import focal_loss
 from hockeymot.graph.paper_network import LinkProbabilities, PaperNetwork
 from hockeymot.runtime import export, open_exported
 from hockeymot.trackers.paper import PaperSettings, PaperTracker
-from hockeymot.training.paper import padded
+from hockeymot.training.pairs import padded
 from hockeymot.training.schedule import Schedule
 
 DEFAULTS = compose_call("train", [])
@@ -76,8 +76,10 @@ def test_the_network_and_its_gradients_equal_a_transcription_of_equations_6_to_1
     torch.testing.assert_close(*gradients, rtol=1e-3, atol=1e-4)
 
 
-def test_the_exported_network_gives_the_last_steps_probabilities(network, graphs):
-    (exported,) = open_exported(export(LinkProbabilities(network).exportable(carry=False)))(graphs)
+def test_an_export_gives_the_last_steps_probabilities_for_any_weights(network, graphs):
+    other = LinkProbabilities(PaperNetwork(FULL)).exportable(carry=False)
+    weights = {k: v.numpy() for k, v in LinkProbabilities(network).state_dict().items()}
+    (exported,) = open_exported(export(other, with_weights=False), weights=weights)(graphs)
     np.testing.assert_allclose(
         exported, network(*tensors(graphs))[-1].sigmoid().detach(), atol=1e-5
     )

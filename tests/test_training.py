@@ -1,5 +1,8 @@
+import errno
+import itertools
 import json
 import shlex
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,13 +10,16 @@ import torch
 from scenes import write_clip
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from hockeymot.checkpoints import load_checkpoint
+from hockeymot import InputError, load_tracker, runtime
+from hockeymot.checkpoints import BEST, LAST, Provenance, load_checkpoint, save_checkpoint
 from hockeymot.cli.config import compose_call
 from hockeymot.cli.main import main
 from hockeymot.graph.hypotheses import NetworkShape
 from hockeymot.graph.hypothesis_network import HypothesisNetwork
-from hockeymot.runtime import LiveNetwork, run_in_torch
+from hockeymot.runtime import run_in_torch
 from hockeymot.simulation.broadcast import simulate_clip
+from hockeymot.trackers.learned import snapshot
+from hockeymot.trackers.loading import find_weights
 from hockeymot.trackers.online.features import FEATURES
 from hockeymot.trackers.online.tracker import OnlineSettings
 from hockeymot.training import loop
@@ -21,6 +27,7 @@ from hockeymot.training.episodes import Episodes
 from hockeymot.training.examples import example_loss
 from hockeymot.training.objectives import OnlineObjective
 from hockeymot.training.online import nearest_first, roll_out
+from hockeymot.training.schedule import ShortSchedule
 
 SMALL = [
     "data.train_clips=3",
@@ -155,34 +162,88 @@ def test_batches_hold_whole_groups_so_their_losses_add_up(examples):
     assert sum(map(total, parts)) == pytest.approx(total(examples._asdict()), rel=1e-4)
 
 
-def test_a_snapshot_runs_the_weights_as_they_are_now(examples):
+def test_a_snapshot_runs_the_weights_as_they_are_now_with_no_new_export(examples, monkeypatch):
     network = HypothesisNetwork(FEATURES, NetworkShape(16, 2))
-    live = LiveNetwork(network.exportable())
+    inputs = {name: getattr(examples, name) for name in ("features", "ends", "members")}
+    earlier, answers = snapshot(network), run_in_torch(network, inputs)
+    monkeypatch.setattr(runtime, "export", lambda *_, **__: pytest.fail("it was exported again"))
     for parameter in network.parameters():
         parameter.data += 0.05 * torch.randn_like(parameter)
-    inputs = {name: getattr(examples, name) for name in ("features", "ends", "members")}
-    np.testing.assert_allclose(
-        live.snapshot()(inputs)[0], run_in_torch(network, inputs)[0], atol=1e-4
-    )
+    np.testing.assert_allclose(snapshot(network)(inputs), run_in_torch(network, inputs), atol=1e-4)
+    np.testing.assert_allclose(earlier(inputs), answers, atol=1e-4)
 
 
-@pytest.mark.gpu
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
-def test_cuda_trains_and_tracks_as_the_cpu_does(paper_run, tmp_path):
-    on_cuda = train(tmp_path / "cuda", *PAPER, "device=cuda")
-    assert curve(on_cuda, "train/loss")[0] == pytest.approx(
-        curve(paper_run, "train/loss")[0], rel=0.05
-    )
-    assert curve(on_cuda, "train/loss")[-1] < curve(on_cuda, "train/loss")[0] / 2
-    for device in ("cpu", "cuda"):
-        assert (
-            main(
-                ["eval", *SMALL, "cues=[]", f"device={device}", f"out={tmp_path / 'eval' / device}"]
-            )
-            == 0
-        )
-    cpu, cuda = (
-        json.loads((tmp_path / "eval" / d / "metrics.json").read_text())["overall"]
-        for d in ("cpu", "cuda")
-    )
-    assert cuda["IDF1"] == pytest.approx(cpu["IDF1"], abs=0.5)
+@pytest.mark.parametrize("name", ["paper", "online"])
+def test_weights_of_other_shapes_are_refused_though_the_export_is_cached(name, tmp_path):
+    load_tracker(name, image_size=(9, 9), device="cpu")
+    shipped = find_weights(name, None, ())
+    arrays = {key: array.T for key, array in shipped.arrays.items()}
+    save_checkpoint(tmp_path / "turned", shipped.provenance, arrays, {})
+    with pytest.raises(InputError, match="do not fit"):
+        load_tracker(name, image_size=(9, 9), device="cpu", checkpoint=tmp_path / "turned")
+
+
+class Toy:
+    """A task with dropout, whose best epoch is not its last."""
+
+    provenance = Provenance("toy", {}, (), None, "none", ())
+
+    def __init__(self):
+        torch.manual_seed(0)
+        self.network = torch.nn.Sequential(torch.nn.Dropout(), torch.nn.Linear(8, 1))
+
+    def batches(self, epoch, size, rng):
+        self.epoch = epoch
+        return 2, ({"x": rng.random((size, 8), np.float32)} for _ in range(2))
+
+    def loss(self, batch):
+        return self.network(batch["x"]).square().mean()
+
+    def validate(self):
+        return {"score": [1.0, 3.0, 2.0][self.epoch]}
+
+
+def fit_toy(out, epochs=3):
+    loop.fit(Toy(), ShortSchedule(epochs, 2, 4, 0.1, 1).schedule(), out, "cpu", seed=0)
+    files = [(out / name).read_bytes() for name in (BEST, LAST)]
+    return files, curve(out, "train/loss"), curve(out, "val/score")
+
+
+@pytest.mark.parametrize("writes", range(8))
+def test_a_disk_that_fills_at_any_write_loses_nothing(writes, tmp_path, monkeypatch):
+    unbroken, replace, count = fit_toy(tmp_path / "unbroken"), Path.replace, itertools.count()
+
+    def filling(scratch, path):
+        if next(count) == writes:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return replace(scratch, path)
+
+    monkeypatch.setattr(Path, "replace", filling)
+    with pytest.raises(OSError, match="No space"):
+        fit_toy(tmp_path / "broken")
+    assert fit_toy(tmp_path / "broken") == unbroken
+
+
+def test_a_new_run_keeps_none_of_an_earlier_ones_curves(tmp_path):
+    fit_toy(tmp_path)
+    (tmp_path / LAST).unlink()
+    assert fit_toy(tmp_path, epochs=1)[2] == [1]
+
+
+def test_a_run_that_lost_its_best_weights_says_so(tmp_path):
+    fit_toy(tmp_path)
+    (tmp_path / BEST).unlink()
+    with pytest.raises(InputError, match=r"best\.safetensors is missing"):
+        fit_toy(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("arrays", "progress"),
+    [({"optimizer.0.exp_avg": np.zeros(1, np.float32)}, {}), ({}, {"epochs": "two"})],
+)
+def test_a_damaged_state_is_refused(arrays, progress, tmp_path):
+    fit_toy(tmp_path)
+    last = load_checkpoint(tmp_path / LAST)
+    save_checkpoint(last.path, last.provenance, last.arrays | arrays, last.progress | progress)
+    with pytest.raises(InputError, match=LAST):
+        fit_toy(tmp_path)

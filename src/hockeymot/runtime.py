@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import ctypes
 import logging
+import os
 import sys
 import warnings
 from collections.abc import Callable, Mapping
@@ -17,9 +18,11 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 import numpy as np
 
 from hockeymot.errors import InputError
-from hockeymot.io.files import cache_folder, fingerprint, whole_file
+from hockeymot.io.cache import read_program, write_program
+from hockeymot.io.files import fingerprint
 
 if TYPE_CHECKING:
+    import onnx
     import torch
 
 log = logging.getLogger(__name__)
@@ -27,6 +30,8 @@ log = logging.getLogger(__name__)
 Device = Literal["auto", "cpu", "cuda"]
 Network = Callable[[dict[str, np.ndarray]], list[np.ndarray]]
 """Named inputs to outputs."""
+Weights = Mapping[str, np.ndarray]
+_WEIGHTS_FILE = "weights"  # only ever in memory: each array as float32, in the order of their names
 
 
 class Exportable(NamedTuple):
@@ -62,42 +67,31 @@ def _has_cuda() -> bool:
 
 
 def load_network(
-    build: Callable[[], Exportable], key: str, device: Device = "cpu", threads: int = 1
+    build: Callable[[], Exportable],
+    key: str,
+    device: Device = "cpu",
+    threads: int = 1,
+    weights: Weights | None = None,
 ) -> Network:
     """The network that `build` makes, ready to run.
 
-    `key` must change with the weights and with the code that defines the network.
-    `threads=0` uses every core.
+    Args:
+        key: must change with the code that defines the network, and without `weights` with its
+            weights too.
+        threads: 0 uses every core.
+        weights: the module's whole state. With it, one export serves all weights of these shapes.
+            Any other shapes come to `build`, which should refuse them.
     """
     if resolve_device(device) == "cuda":
         network = build()
         return partial(run_in_torch, network.module.eval().cuda(), half=network.half)
-    path = cache_folder("networks") / f"{fingerprint(key, Path(__file__))}.onnx"
-    if not path.exists():
+    shapes = sorted((name, value.shape) for name, value in (weights or {}).items())
+    key = fingerprint(key, repr(shapes), Path(__file__))
+    if (model := read_program("networks", key)) is None:
+        network = build()
         log.info("Preparing a network. This happens once, and may take a minute.")
-        with whole_file(path) as scratch:
-            scratch.write_bytes(export(build()))
-    return open_exported(path.read_bytes(), threads)
-
-
-class LiveNetwork:
-    """A network in training, which can be run on the CPU as it stands without a new export."""
-
-    def __init__(self, network: Exportable) -> None:
-        import onnx
-
-        self._module = network.module
-        # Unoptimised, so that each parameter is still there under its own name.
-        self._model = onnx.load_from_string(export(network, optimize=False))
-
-    def snapshot(self) -> Network:
-        from onnx.numpy_helper import from_array
-
-        weights = self._module.state_dict()
-        for stored in self._model.graph.initializer:
-            if stored.name in weights:
-                stored.CopyFrom(from_array(weights[stored.name].cpu().numpy(), stored.name))
-        return open_exported(self._model.SerializeToString())
+        write_program("networks", key, model := export(network, with_weights=weights is None))
+    return open_exported(model, threads, weights)
 
 
 def run_in_torch(
@@ -112,7 +106,7 @@ def run_in_torch(
     return [(y.float() if y.dtype == torch.float16 else y).cpu().numpy() for y in outputs]
 
 
-def export(network: Exportable, optimize: bool = True) -> bytes:
+def export(network: Exportable, with_weights: bool = True) -> bytes:
     """The network as a serialised ONNX model."""
     import torch
 
@@ -130,19 +124,49 @@ def export(network: Exportable, optimize: bool = True) -> bytes:
             dynamic_shapes=shapes,
             opset_version=20,
             dynamo=True,
-            optimize=optimize,
+            optimize=with_weights,
             verbose=False,
         )
     assert program is not None
-    return program.model_proto.SerializeToString()
+    model = program.model_proto if with_weights else _without_weights(program, network.module)
+    return model.SerializeToString()
 
 
-def open_exported(model: bytes, threads: int = 1) -> Network:
+def _without_weights(program: torch.onnx.ONNXProgram, module: torch.nn.Module) -> onnx.ModelProto:
+    """The optimised model, which looks for its weights in `_WEIGHTS_FILE`."""
+    import onnx
+
+    graph, weights = program.model.graph, sorted(module.state_dict().items())
+    inputs, offset = len(graph.inputs), 0
+    for name, _ in weights:  # as inputs they are unknown, so the optimiser builds on none of them
+        if (value := graph.initializers.pop(name, None)) is not None:
+            value.const_value = None
+            graph.inputs.append(value)
+    program.optimize()
+    model = program.model_proto
+    del model.graph.input[inputs:]
+    for name, weight in weights:
+        stored = model.graph.initializer.add(name=name, dims=weight.shape)
+        stored.data_type, stored.data_location = onnx.TensorProto.FLOAT, onnx.TensorProto.EXTERNAL
+        place = {"location": _WEIGHTS_FILE, "offset": offset, "length": 4 * weight.numel()}
+        for key, text in place.items():
+            stored.external_data.add(key=key, value=str(text))
+        offset += 4 * weight.numel()
+    return model
+
+
+def open_exported(model: bytes, threads: int = 1, weights: Weights | None = None) -> Network:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # on Linux the call below comes too late
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 3
+    if weights:
+        packed = b"".join(weights[name].astype("<f4").tobytes() for name in sorted(weights))
+        options.add_external_initializers_from_files_in_memory(
+            [_WEIGHTS_FILE], [packed], [len(packed)]
+        )
     session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
     return partial(session.run, [output.name for output in session.get_outputs()])

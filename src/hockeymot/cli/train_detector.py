@@ -15,7 +15,12 @@ from hockeymot.detection.detector import read_detector_weights
 from hockeymot.errors import InputError
 from hockeymot.runtime import Device, resolve_device
 from hockeymot.settings import Seed
-from hockeymot.training.detector_pictures import Labelled, from_clips, from_stills
+from hockeymot.training.detector_pictures import (
+    Labelled,
+    from_clips,
+    from_stills,
+    pictures_fingerprint,
+)
 from hockeymot.training.detector_recipe import DetectorRecipe
 
 log = logging.getLogger(__name__)
@@ -56,7 +61,10 @@ def run(call: Call) -> None:
     if not any(len(picture.boxes()) for picture in val):
         val = []
         log.info("Without validation pictures, the scores will not be calibrated.")
-    out = claim_outputs(call, [BEST, LAST, RESULT], [start.path] if start else [])
+    data = {"train": pictures_fingerprint(pictured + filmed), "val": pictures_fingerprint(val)}
+    if start:
+        data["init"] = start.fingerprint("network.")
+    out = claim_outputs(call, [BEST, LAST, RESULT], [start.path] if start else [], data=data)
 
     import torch
 

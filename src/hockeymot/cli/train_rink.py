@@ -12,6 +12,7 @@ from hockeymot.checkpoints import BEST, LAST, Provenance, load_checkpoint, save_
 from hockeymot.cli.config import Call
 from hockeymot.cli.outputs import claim_outputs
 from hockeymot.errors import InputError
+from hockeymot.io.files import fingerprint
 from hockeymot.rink.evidence import RinkReader
 from hockeymot.rink.markings import RINKS, RinkName
 from hockeymot.rink.registration import WEIGHTS
@@ -48,10 +49,14 @@ def run(call: Call) -> None:
     init = {"shipped": WEIGHTS, "imagenet": None}.get(recipe.init, Path(recipe.init).expanduser())
     start = load_checkpoint(init, "rink") if init else None
     sources = [read_shots(name, recipe.step_s, recipe.max_pictures) for name in recipe.footage]
-    scraps = Scraps.cut_from(picture for shots in sources for shot in shots for picture in shot)
+    pictures = [picture for shots in sources for shot in shots for picture in shot]
+    scraps = Scraps.cut_from(pictures)
     if not scraps.patches or not scraps.figures:
         raise InputError("rink_training.footage must name footage that shows a crowd and players")
-    out = claim_outputs(call, [BEST, LAST, WEIGHTS.name], [init] if init else [])
+    data = {"train": fingerprint(*pictures)}
+    if start:
+        data["init"] = start.fingerprint("network.")
+    out = claim_outputs(call, [BEST, LAST, WEIGHTS.name], [init] if init else [], data=data)
 
     solved = []
     if init and recipe.real_share:

@@ -16,7 +16,7 @@ class HypothesisNetwork(nn.Module):
 
     def __init__(self, features: int, shape: NetworkShape) -> None:
         super().__init__()
-        self.features, width = features, shape.width
+        self.features, self.shape, width = features, shape, shape.width
         self.encoder = _two_layers(features, width, width)
         self.rounds = nn.ModuleList(
             _two_layers(3 * width, width, width) for _ in range(shape.steps)

@@ -7,10 +7,14 @@ from torch.nn.functional import binary_cross_entropy_with_logits, logsigmoid, sm
 from hockeymot.graph.hypotheses import BOX, BOX_UNIT, LINK, REPORT
 
 
-def focal_loss(logits: Tensor, linked: Tensor, alpha: float, gamma: float) -> Tensor:
-    """Equation 13: (L, E) logits against (E,) truths, summed over steps and edges."""
+def focal_loss(
+    logits: Tensor, linked: Tensor, alpha: float, gamma: float, real: Tensor | None = None
+) -> Tensor:
+    """Equation 13: (L, E) logits against (E,) truths, summed over steps and `real` edges."""
     towards_truth = logits * torch.where(linked, 1.0, -1.0)
     weight = torch.where(linked, alpha, 1 - alpha)
+    if real is not None:
+        weight = weight * real
     log_right = logsigmoid(towards_truth)
     return -(weight * (gamma * (log_right - towards_truth)).exp() * log_right).sum()
 

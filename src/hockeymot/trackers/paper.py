@@ -75,19 +75,20 @@ class PaperTracker(CausalTracker):
         if features.model.network != "paper":  # a user's network need not be exportable
             from hockeymot.graph.networks import as_it_stands, build_network
 
-            checkpoint.load_into(network := build_network(features))
+            network = checkpoint.build(lambda: build_network(features))
             return cls(as_it_stands(network.to(device), carry), features, settings, image_size)
 
         def build() -> Exportable:
             from hockeymot.graph.paper_network import LinkProbabilities, PaperNetwork
 
-            network = PaperNetwork(features)
-            checkpoint.load_into(network)
+            network = checkpoint.build(lambda: PaperNetwork(features))
             return LinkProbabilities(network).exportable(carry)
 
         source = Path(graph.__file__).with_name("paper_network.py")
-        key = fingerprint(checkpoint.path, source, str(carry))
-        return cls(load_network(build, key, device), features, settings, image_size)
+        key = fingerprint(source, f"{features} {features.edge_size} {carry}")
+        weights = {f"network.{k}": v for k, v in checkpoint.part("network.").items()}
+        opened = load_network(build, key, device, weights=weights)
+        return cls(opened, features, settings, image_size)
 
     def reset(self) -> None:
         super().reset()

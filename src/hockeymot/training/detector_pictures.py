@@ -14,6 +14,7 @@ from hockeymot.data.yolo import Still
 from hockeymot.detection.cells import input_scale
 from hockeymot.detections import ROLES
 from hockeymot.errors import InputError
+from hockeymot.io.files import fingerprint
 from hockeymot.training.detector_recipe import ClassNames
 
 log = logging.getLogger(__name__)
@@ -84,6 +85,10 @@ def from_stills(stills: Sequence[Still], names: ClassNames, most: int) -> list[L
             Labelled.shrunk(still.path.name, pixels, people[people[:, QUALITY] != ABSENT])
         )
     return pictures
+
+
+def pictures_fingerprint(pictures: Sequence[Labelled]) -> str:
+    return fingerprint(*(part for one in pictures for part in (one.name, one.pixels, one.people)))
 
 
 def _meanings(names: ClassNames) -> dict[str, tuple[int, int]]:

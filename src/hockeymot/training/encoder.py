@@ -39,7 +39,7 @@ def train_encoder(
     out: Path,
     device: Device,
     seed: int,
-    resume: bool,
+    resume: bool = True,
 ) -> Path:
     """Train on clips with labels and pictures, and return the best weight file.
 
@@ -81,7 +81,8 @@ class EncoderTask:
         self._embedder, self._crop_size = _initial_model(recipe)
         self._embedder.to(memory_format=torch.channels_last)
         self.network: torch.nn.Module = self._embedder
-        run = {"run": fingerprint(repr(history), self.weights().identity())}
+        lasting = history["recipe"] | {"epochs": None}  # a run may go on for more
+        run = {"run": fingerprint(repr(history | {"recipe": lasting}), self.weights().identity())}
         self.provenance = Provenance("encoder", run, (), None, "none", tuple(history["clips"]))
         self._sampler, self._lineups = _read_data(clips, val_clips, recipe, self._crop_size)
 
@@ -148,14 +149,14 @@ def _read_data(
     recipe: EncoderRecipe,
     crop_size: tuple[int, int],
 ) -> tuple[BatchSampler, dict[str, Lineups]]:
-    stills: dict[str, Scene] = {}
+    stills: dict[Path, Scene] = {}
     if recipe.stills:
         stills = read_stills(Path(recipe.stills).expanduser(), recipe.stills_classes, crop_size)
         for prefix in recipe.stills_held_out:
-            if not any(name.startswith(prefix) for name in stills):
+            if not any(path.name.startswith(prefix) for path in stills):
                 raise InputError(f"{recipe.stills}: no still's name starts with {prefix!r}")
     held_out = [
-        stills.pop(name) for name in list(stills) if name.startswith(recipe.stills_held_out)
+        stills.pop(path) for path in list(stills) if path.name.startswith(recipe.stills_held_out)
     ]
     scenes = read_clips(clips, crop_size, recipe.frames_per_s, recipe.max_crops)
     sampler = BatchSampler(scenes, list(stills.values()), recipe, crop_size)

@@ -98,8 +98,8 @@ def _read_clip(clip: Clip, step: int, crop_size: tuple[int, int]) -> list[Scene]
 
 def read_stills(
     folder: Path, classes: Collection[str], crop_size: tuple[int, int]
-) -> dict[str, Scene]:
-    """The scenes of a YOLO dataset by file name. Ids mean nothing beyond their own still."""
+) -> dict[Path, Scene]:
+    """The scenes of a YOLO dataset by picture. Ids mean nothing beyond their own still."""
     scenes = {}
     for still in tqdm(read_yolo(folder), "Reading stills", unit="still", leave=False, disable=None):
         xyxy = still.xyxy[np.isin(still.classes, list(classes))]
@@ -108,7 +108,7 @@ def read_stills(
             picture = still.picture()
             xyxy = xyxy * np.tile(picture.shape[1::-1], 2)
             people = cut_scene(picture, xyxy, np.arange(len(xyxy)), crop_size)
-            scenes[still.path.name] = Scene(0, people)
+            scenes[still.path] = Scene(0, people)
     if not any(len(scene.people) > 1 for scene in scenes.values()):
         raise InputError(f"{folder}: no still shows two people of the classes {list(classes)}")
     return scenes

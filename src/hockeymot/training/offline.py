@@ -12,8 +12,8 @@ from hockeymot.clip import Clip
 from hockeymot.evaluation.metrics import Scores
 from hockeymot.graph.hypotheses import NetworkShape
 from hockeymot.graph.hypothesis_network import HypothesisNetwork
-from hockeymot.runtime import LiveNetwork
 from hockeymot.settings import parse
+from hockeymot.trackers.learned import snapshot
 from hockeymot.trackers.offline.finishing import candidates
 from hockeymot.trackers.offline.linking import Round, link
 from hockeymot.trackers.offline.passes import Window, run_passes
@@ -57,6 +57,9 @@ class OfflineTask:
         self._val = validation_episodes(val, objective.mix, used)
         self._pool: dict[int, tuple[Episode, Window]] = {}
 
+        # This checks its shapes. Whether it has to be built must not change the seed's next draws.
+        with torch.random.fork_rng(devices=[]):
+            self._online = load_online_network(online)
         online_shape = parse(NetworkShape, online.provenance.model, str(online.path))
         shapes = OfflineModel(
             online_shape, shape, NetworkShape(shape.width, steps=0), online.fingerprint("network.")
@@ -66,15 +69,13 @@ class OfflineTask:
         }
         online.load_into(self._parts["online"].requires_grad_(False))
         self.network: torch.nn.Module = torch.nn.ModuleDict(self._parts)
-        self._online = load_online_network(online)
-        self._live = [LiveNetwork(self._parts[name].exportable()) for name in _TRAINED]
         names = dict.fromkeys([*(clip.name for clip in train), *online.provenance.training_clips])
         self.provenance = Provenance(
             "offline", asdict(shapes), used, None, "box_heights", tuple(names)
         )
 
     def _networks(self) -> OfflineNetworks:
-        return OfflineNetworks(self._online, *(live.snapshot() for live in self._live))
+        return OfflineNetworks(self._online, *(snapshot(self._parts[name]) for name in _TRAINED))
 
     def batches(
         self, epoch: int, size: int, rng: np.random.Generator

@@ -12,7 +12,8 @@ from hockeymot.clip import Clip
 from hockeymot.evaluation.metrics import Scores
 from hockeymot.graph.hypotheses import LINK, OUTPUTS, REPORT, NetworkShape
 from hockeymot.graph.hypothesis_network import HypothesisNetwork
-from hockeymot.runtime import LiveNetwork, Network
+from hockeymot.runtime import Network
+from hockeymot.trackers.learned import snapshot
 from hockeymot.trackers.online.features import FEATURES, PAIR
 from hockeymot.trackers.online.tracker import Decision, OnlineSettings, OnlineTracker
 from hockeymot.training.episodes import Episode, Episodes, validation_episodes
@@ -54,9 +55,8 @@ class OnlineTask:
         self._objective, self._settings = objective, settings
         self._val = validation_episodes(val, objective.mix, cues)
         self._episodes = Episodes(train, objective.mix, cues)
-        network = HypothesisNetwork(FEATURES, shape)
-        self.network: torch.nn.Module = network
-        self._live = LiveNetwork(network.exportable())
+        self._trained = HypothesisNetwork(FEATURES, shape)
+        self.network: torch.nn.Module = self._trained
         names = tuple(clip.name for clip in train)
         used = tuple(cue for cue in CUES if cue in cues)
         self.provenance = Provenance("online", asdict(shape), used, None, "box_heights", names)
@@ -64,7 +64,7 @@ class OnlineTask:
     def batches(
         self, epoch: int, size: int, rng: np.random.Generator
     ) -> tuple[int, Iterator[Batch]]:
-        network = self._live.snapshot() if epoch else nearest_first
+        network = snapshot(self._trained) if epoch else nearest_first
         parts = []
         for _ in trange(self._objective.episodes_per_epoch, desc="Tracking", leave=False):
             made, outputs = roll_out(self._episodes.draw(rng), network, self._settings)
@@ -77,7 +77,7 @@ class OnlineTask:
         return example_loss(self.network, batch)
 
     def validate(self) -> Scores | None:
-        network = self._live.snapshot()
+        network = snapshot(self._trained)
         return validation_scores(
             self._val, lambda size: OnlineTracker(network, self._settings, size)
         )

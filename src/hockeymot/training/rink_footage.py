@@ -31,7 +31,8 @@ Shot = list[np.ndarray]
 
 def read_shots(pattern: str, step_s: float, most_pictures: int) -> list[Shot]:
     """The first pictures of the files that match. All the stills count as one camera's."""
-    paths = [Path(name) for name in sorted(glob(str(Path(pattern).expanduser())))]  # noqa: PTH207
+    given = Path(pattern).expanduser()  # a real name may have brackets of its own
+    paths = [given] if given.exists() else list(map(Path, sorted(glob(str(given)))))  # noqa: PTH207
     if not paths:
         raise InputError(f"{pattern}: no such video or stills")
     pictures = (picture for path in paths for picture in _pictures(path, step_s))
