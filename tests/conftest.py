@@ -13,7 +13,6 @@ def pytest_configure(config):
     """Keep the tests out of the user's cache. What takes long to compile is kept between runs."""
     private = tempfile.TemporaryDirectory()
     config.add_cleanup(private.cleanup)
-    Path(private.name, "networks").symlink_to(config.cache.mkdir("networks"))
     os.environ["HOCKEYMOT_CACHE"] = private.name
     os.environ["HOCKEYMOT_PROGRAM_CACHE"] = str(config.cache.mkdir("hockeymot") / "programs")
 

@@ -1,11 +1,13 @@
 """The shipped weights, and the format that they share with users' checkpoints."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
-from hockeymot import InputError, load_encoder
-from hockeymot.checkpoints import load_checkpoint
+from hockeymot import InputError, load_encoder, load_tracker
+from hockeymot.checkpoints import load_checkpoint, save_checkpoint
 from hockeymot.data.mhptd import SPLITS
 from hockeymot.io.weights import SHIPPED
 
@@ -40,9 +42,44 @@ def test_offline_is_built_on_the_shipped_online_network():
         (None, "not a hockeymot tracker"),
         ('{"version": 2, "description": {}}', "newer hockeymot"),
         ("[]", "not a readable"),
+        pytest.param("[" * 100_000, "not a readable", id="endless"),
     ],
 )
 def test_foreign_and_future_files_are_refused(tmp_path, header, cause):
     save_file({"x": np.zeros(1)}, tmp_path / "file", header and {"hockeymot": header})
     with pytest.raises(InputError, match=cause):
         load_checkpoint(tmp_path / "file")
+
+
+@pytest.mark.parametrize(
+    ("tracker", "file", "model", "cause"),
+    [
+        ("online", "online", {"width": 4096, "steps": 32}, "do not fit"),  # 9 GB
+        (
+            "paper",
+            "paper_boxes",
+            {"node_encoder": [4096, 4096], "edge_update_hidden": 4096, "steps": 100}
+            | {"shared_steps": False},  # 13 GB
+            "do not fit",
+        ),
+        ("online", "online", {"width": 10**9}, "width"),
+        ("paper", "paper_boxes", {"network": "os:system"}, "no network is called"),
+        ("paper", "paper_boxes", {"edge_features": ["os:system"]}, "no edge feature is called"),
+    ],
+)
+def test_a_checkpoints_description_neither_allocates_nor_imports(
+    tmp_path, monkeypatch, tracker, file, model, cause
+):
+    import torch
+
+    def empty(*shape, make=torch.empty, **options):
+        tensor = make(*shape, **options)
+        assert tensor.is_meta or tensor.numel() < 10**6
+        return tensor
+
+    monkeypatch.setattr(torch, "empty", empty)
+    sound = load_checkpoint(SHIPPED / f"{file}.safetensors")
+    provenance = replace(sound.provenance, model=sound.provenance.model | model)
+    save_checkpoint(tmp_path / "odd", provenance, sound.arrays, {})
+    with pytest.raises(InputError, match=cause):
+        load_tracker(tracker, image_size=(1280, 720), checkpoint=tmp_path / "odd")

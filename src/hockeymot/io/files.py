@@ -80,7 +80,10 @@ def fingerprint(*parts: bytes | str | np.ndarray | Path) -> str:
     for part in parts:
         if isinstance(part, Path):
             part = part.read_bytes()
-        elif isinstance(part, np.ndarray):
-            part = f"{part.dtype}{part.shape}".encode() + part.tobytes()
-        total.update(hashlib.sha256(part.encode() if isinstance(part, str) else part).digest())
+        if isinstance(part, np.ndarray):  # without a copy, since a game's boxes are large
+            one = hashlib.sha256(f"{part.dtype}{part.shape}".encode())
+            one.update(np.ascontiguousarray(part).reshape(-1).view(np.uint8).data)
+        else:
+            one = hashlib.sha256(part.encode() if isinstance(part, str) else part)
+        total.update(one.digest())
     return total.hexdigest()[:32]
