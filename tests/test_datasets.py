@@ -1,7 +1,9 @@
 import hashlib
+import logging
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -18,7 +20,8 @@ from hockeymot.data.download import MHPTD_CHECKSUMS, download_mhptd
 from hockeymot.data.identities import count_ids
 from hockeymot.data.mhptd import SPLITS, load_mhptd, read_mhptd_clip
 from hockeymot.data.mot import load_mot
-from hockeymot.data.sequences import ReadOptions, read_sequence
+from hockeymot.data.sequences import ReadOptions, read_sequence, write_sequence
+from hockeymot.io.homographies import write_homographies
 
 
 def counted(rows, ids):
@@ -105,6 +108,41 @@ def test_seqinfo_as_people_type_it(tmp_path):
     )
     clip = read_sequence(folder, ReadOptions())
     assert (clip.fps, clip.length, clip.image_size) == (29.97, 20, (640, 360))
+
+
+def test_a_frame_rate_may_be_a_fraction(tmp_path):
+    info = write_clip(tmp_path / "clip") / "seqinfo.ini"
+    info.write_text(info.read_text().replace("frameRate=30", "frameRate=30000/1001"))
+    assert read_sequence(info.parent, ReadOptions()).fps == 30000 / 1001
+
+
+def test_a_simulated_clip_is_still_known_as_one_when_read_back(tmp_path):
+    clip = read_sequence(write_clip(tmp_path / "clip"), ReadOptions())
+    write_sequence(tmp_path / "copy", replace(clip, simulated=True))
+    assert read_sequence(tmp_path / "copy", ReadOptions()).simulated and not clip.simulated
+
+
+def test_homographies_the_wrong_way_round_are_refused(tmp_path):
+    folder, to_metres = write_clip(tmp_path / "clip"), [[0.04, 0, -25], [0, -0.04, 14], [0, 0, 1]]
+    write_homographies(folder / "homography.csv", np.array([to_metres] * 20))
+    assert read_sequence(folder, ReadOptions()).homographies[19].tolist() == to_metres
+    write_homographies(folder / "homography.csv", np.linalg.inv([to_metres] * 20))
+    with pytest.raises(InputError, match="pixels to metres"):
+        read_sequence(folder, ReadOptions())
+
+
+def test_mhptd_says_what_it_leaves_out_after_the_labels(tmp_path, caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("hockeymot"), "handlers", [caplog.handler])
+    (tmp_path / "CAR_X").mkdir()
+    (tmp_path / "CAR_X/gt.txt").write_text(
+        "".join(f"{f},4,{9 * f},20,40,90,1,3\n" for f in range(20))
+    )
+    (tmp_path / "CAR_X.txt").write_text(
+        "".join(f"{f + 1},-1,{9 * f},20,40,90\n" for f in range(23))
+    )
+    clip = read_mhptd_clip(tmp_path / "CAR_X/gt.txt", "stay", ReadOptions(detections=tmp_path))
+    assert np.array_equal(clip.detections.boxes.xyxy, clip.labels.boxes.xyxy)
+    assert "3 rows after frame 20" in caplog.text
 
 
 def test_unpadded_pictures_from_0_come_in_order_and_give_the_size(tmp_path):

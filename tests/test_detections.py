@@ -28,6 +28,9 @@ def test_is_frozen_and_apart_from_the_callers_arrays():
     ("arguments", "cause"),
     [
         ({"xyxy": [[0, 0, 1]]}, "shape"),
+        ({"xyxy": [[0, 0, 1, 1], [0, 0]]}, "array of numbers"),
+        ({"xyxy": [[0, 0, 1, 1]], "scores": ["high"]}, "array of numbers"),
+        ({"xyxy": [[0, 0, 1, 1]], "rink_xy": [[np.inf, 0]]}, "NaN for an unknown"),
         ({"xyxy": [[0, 0, 1, 1]], "scores": [1, 1]}, "scores must have shape"),
         ({"xyxy": [[0, 0, np.nan, 1]]}, "NaN"),
         ({"xyxy": [[50, 50, 10, 20]]}, "corners"),

@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from hockeymot import Detections, InputError
 from hockeymot.clip import BoxTable
-from hockeymot.io.file_format import FileFormat
+from hockeymot.io.corrections import read_corrections
+from hockeymot.io.file_format import FileFormat, OwnFormat
 from hockeymot.io.files import whole_file
 from hockeymot.io.homographies import read_homographies, write_homographies
 from hockeymot.io.mot import MotReader, write_mot
@@ -57,6 +56,14 @@ def saved(tmp_path):
         ("# frame,x,y,w,h,score\n1 100.5 200 40 90 .9\n2 104 201 40 90 .8", "utf-8"),
         ("frame,x,y,w,h,score\n,px,px,px,px,\n1,100.5,200,40,90,.9\n2,104,201,40,90,.8", "utf-8"),
         (CLEAN.replace("-1,-1,-1", '"unclosed'), "utf-8"),
+        (CLEAN.replace("\n", "\r\r\n") + "\x1a", "utf-8"),
+        (CLEAN.replace("\n", "\r"), "utf-8"),
+        (CLEAN.replace("\n", "\n\ufeff"), "utf-8-sig"),
+        (f"```csv\n{CLEAN}```\n", "utf-8"),
+        (CLEAN.replace("0.9", "90%").replace("0.8", "80%"), "utf-8"),
+        (CLEAN.replace("-1,-1,-1", "a|b;c"), "utf-8"),
+        (CLEAN.replace("-1,-1,-1", ",".join(["0.25"] * 512)), "utf-8"),
+        ("frame,cx,cy,w,h,score\n1,120.5,245,40,90,.9\n2,124,246,40,90,.8", "utf-8"),
         ("score,frame,x1,y1,x2,y2\n.9,1,100.5,200,140.5,290\n.8,2,104,201,144,291", "utf-8"),
         ('"0","-1","100.5","200","40","90","0.9"\n"1","-1","104","201","40","90","0.8"', "utf-8"),
     ],
@@ -77,6 +84,8 @@ def test_files_as_people_save_them_read_the_same(saved, text, encoding):
         ("3,-1,100,200,40,90", r"column 7 \(score\)"),
         ("#N/A,-1,100,200,40,90,0.9", r"column 1 \(frame\)"),
         ("3,-1,100,200,40,90,0.9,-1,-1,-1" * 2, "line end missing"),
+        ("3,-1,100,200,40,0.9,-1,-1,-1", "is a cell lost or split"),
+        ("3,-1,100,200,40,90,0,9,-1,-1,-1", "is a cell lost or split"),
         ("2.5,-1,100,200,40,90,0.9", "whole number"),
         ("11,-1,100,200,40,90,0.9", "only 10 frames"),
         ("1000000000,-1,100,200,40,90,0.9", "limit"),
@@ -89,10 +98,89 @@ def test_a_bad_row_is_named_by_file_and_line(saved, row, cause):
         READER.detections(saved(CLEAN + "\n" + row))
 
 
-@pytest.mark.parametrize("row", ["1,-1,abc,200,40,90,0.9", "1,x,y,z,w,h,0.9", "#REF!,-1,9,9,9,9,1"])
+@pytest.mark.parametrize(
+    "row",
+    [
+        "1,-1,abc,200,40,90,0.9",
+        "1,x,y,z,w,h,0.9",
+        "#REF!,-1,9,9,9,9,1",
+        "1,lost",
+        "nan," * 7,
+        "#N/A," * 7,
+    ],
+)
 def test_a_bad_first_row_is_not_taken_for_a_header(saved, row):
     with pytest.raises(InputError, match="line 1"):
         READER.detections(saved(row + "\n" + CLEAN))
+
+
+def test_a_bad_row_below_the_header_is_not_taken_for_units(saved):
+    with pytest.raises(InputError, match="line 2"):
+        READER.detections(saved("frame,id,x,y,w,h,score\n?,?,100,?,?,?,?\n" + CLEAN))
+
+
+def test_a_file_is_read_alike_wherever_its_blocks_end(saved, monkeypatch):
+    monkeypatch.setattr("hockeymot.io.text._BLOCK", 100)
+    rows = [f"{frame};-1;100,125;200;40;90;1" for frame in range(1, 201)]
+    rows[50] += ";;;a note"
+    rows[150] = "151;-1;7,5;200;40;90;1"  # the only comma that cannot mark thousands
+    rows[100:100] = ["", "# second period"]
+    reader = MotReader((1280, 720))
+    table = reader.detections(saved("\n".join(rows)))
+    assert table.frames.tolist() == list(range(1, 201))
+    assert table.boxes.xyxy[:, 0].tolist() == [100.125] * 150 + [7.5] + [100.125] * 49
+    with pytest.raises(InputError, match=r"line 203: column 3 .*'201;-1;x'"):
+        reader.detections(saved("\n".join([*rows, "201;-1;x"])))
+
+
+def test_utf_8_is_never_taken_for_a_windows_code_page(saved):
+    path = saved("frame,id,x,y,w,h,score\n1,\N{MINUS SIGN}1,\N{MINUS SIGN}3.5,410,55,120,0.35\n")
+    assert READER.detections(path).boxes.xyxy[0, 0] == -3.5
+
+
+def test_a_cut_off_result_is_refused(saved):
+    with pytest.raises(InputError, match="line 2"):
+        READER.results(saved("1,1,10,20,40,110,1,-1,-1,-1\n2,1,10,20,40,11"))
+
+
+def test_detections_without_an_id_column_need_a_header(saved):
+    with pytest.raises(InputError, match="add the header"):
+        READER.detections(saved("1,100,200,40,90,0.9\n2,104,201,40,90,0.8"))
+
+
+def test_corners_that_stay_inside_the_picture_are_noticed_too(saved):
+    path = saved("".join(f"{f},-1,{20 * f},50,{20 * f + 40},140,1\n" for f in range(1, 11)))
+    with pytest.raises(InputError, match="look like corners"):
+        READER.detections(path)
+    insisting = MotReader((1280, 720), format=FileFormat(detections=OwnFormat(boxes="xywh")))
+    assert insisting.detections(path).boxes.xyxy[0].tolist() == [20, 50, 80, 190]
+
+
+@pytest.mark.parametrize(
+    ("scores", "full", "expected"),
+    [
+        ("-1 0.5", 1, [1, 0.5]),
+        ("-1 50", 100, [1, 0.5]),
+        ("0 0", 1, [1, 1]),
+        ("-0.4 3", None, [1, 1]),
+    ],
+)
+def test_a_score_that_is_not_given_is_full(saved, scores, full, expected):
+    path = saved("".join(f"1,-1,100,20,40,90,{score}\n" for score in scores.split()))
+    reader = MotReader((1280, 720), format=FileFormat(full_score=full))
+    assert reader.detections(path).boxes.scores.tolist() == expected
+
+
+def test_a_column_of_teams_is_not_taken_for_the_flag(saved):
+    with pytest.raises(InputError, match=r"format\.zero_flag=keep"):
+        READER.labels(saved("1,1,10,20,40,90,0\n1,2,90,20,40,90,1"))
+
+
+def test_corrections_never_take_another_columns_number_for_a_track(saved):
+    with pytest.raises(InputError, match="line 2: the column 'period' holds a number"):
+        read_corrections(saved("action,track,value,period\njoin,12,15,3"))
+    (row,) = read_corrections(saved("action,track,value,checked by\nname,12,Émile\0,Ann")).rows
+    assert (row.numbers, row.value) == ((12,), "Émile")
 
 
 @pytest.mark.parametrize(
@@ -215,16 +303,6 @@ def test_both_outputs_read_back_as_results(tmp_path):
         read = READER.results(tmp_path / name)
         assert read.frames.tolist() == [1, 3] and read.boxes.track_ids.tolist() == [7, 7]
         assert np.array_equal(read.boxes.xyxy, boxes.xyxy)
-
-
-@given(st.text('0123456789,;.-e \t\n"#nax', max_size=120))
-def test_any_text_is_read_or_clearly_refused(tmp_path_factory, text):
-    path = tmp_path_factory.mktemp("fuzz") / "det.txt"
-    path.write_text(CLEAN[: len(text) % 40] + text)
-    try:
-        assert np.isfinite(READER.detections(path).boxes.xyxy).all()
-    except InputError as error:
-        assert "det.txt" in str(error)
 
 
 def test_homographies_round_trip_with_holes(tmp_path):

@@ -72,9 +72,11 @@ class Detections:
         if (boxes[:, 2:] < boxes[:, :2]).any():
             raise InputError("xyxy has a box with x2 < x1 or y2 < y1: give corners, not sizes")
         if not (self.scores.min() >= 0 and self.scores.max() <= 1):
-            raise InputError("scores must lie between 0 and 1")
+            raise InputError("scores must lie between 0 and 1: no NaN, and no percent")
         if self.embeddings is not None and not np.isfinite(self.embeddings).all():
             raise InputError("embeddings hold NaN or infinity")
+        if self.rink_xy is not None and np.isinf(self.rink_xy).any():
+            raise InputError("rink_xy holds infinity; give NaN for an unknown position")
 
     @classmethod
     def unchecked(cls, columns: dict[str, np.ndarray]) -> Detections:
@@ -131,7 +133,10 @@ class Detections:
 
 def _column(name: str, values: ArrayLike, count: int | None) -> np.ndarray:
     dtype, row_shape = _COLUMNS[name]
-    array: np.ndarray = np.array(values, dtype, order="C")
+    try:
+        array: np.ndarray = np.array(values, dtype, order="C")
+    except (ValueError, TypeError, OverflowError) as error:
+        raise InputError(f"{name} must be an array of numbers ({error})") from error
     if array.shape == (0,):
         array = array.reshape(0, *(max(size, 0) for size in row_shape))
     wanted = (-1 if count is None else count, *row_shape)

@@ -42,13 +42,12 @@ def _stays(labels: BoxTable, longest_jump_px: float) -> np.ndarray:
     rows = rows[np.abs(xywh[rows] - xywh[rows - 1]).sum(axis=1) < longest_jump_px]
     first[rows] = rows - 1
     for group in np.flatnonzero(follows & ~single):
-        before, after = (range(starts[g], starts[g] + sizes[g]) for g in (group, group + 1))
-        taken: set[int] = set()
-        pairs = ((np.abs(xywh[old] - xywh[new]).sum(), old, new) for old in before for new in after)
-        for distance, old, new in sorted(pairs):
-            if distance < longest_jump_px and taken.isdisjoint((old, new)):
-                first[new] = old
-                taken |= {old, new}
+        before, after = (slice(starts[g], starts[g] + sizes[g]) for g in (group, group + 1))
+        distances = np.abs(xywh[before, None] - xywh[after]).sum(axis=2)
+        while distances.min() < longest_jump_px:
+            old, new = np.unravel_index(distances.argmin(), distances.shape)
+            first[after.start + new] = before.start + old
+            distances[old] = distances[:, new] = np.inf
     while (first != (earlier := first[first])).any():
         first = earlier
 

@@ -11,9 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from hockeymot.clip import Clip
+from hockeymot.data.agreement import check_on_rink, up_to
 from hockeymot.data.identities import Ids, count_ids
 from hockeymot.data.mot import MissingSplit
-from hockeymot.data.sequences import ReadOptions, up_to
+from hockeymot.data.sequences import ReadOptions
 from hockeymot.errors import InputError
 from hockeymot.io.columns import needed_column
 from hockeymot.io.file_format import FileFormat
@@ -98,6 +99,7 @@ def read_mhptd_clip(path: Path, ids: Ids, options: ReadOptions) -> Clip:
     if options.homographies:
         matrices = options.homographies / f"{name}.homography.csv"
         homographies = read_homographies(matrices, length, may_outlast=True)
+        check_on_rink(matrices, homographies, labels)
     return Clip(
         name,
         60 if name.startswith(("CAR", "CGY", "STL")) else 30,

@@ -1,15 +1,13 @@
 """Any dataset in MOTChallenge's layout: VIP-HTD, SportsMOT, a user's own clips."""
 
-import logging
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hockeymot.clip import Clip
+from hockeymot.data.agreement import warn_if_partly_labelled
 from hockeymot.data.identities import Ids, count_ids
 from hockeymot.data.sequences import ReadOptions, read_sequence, sequences_in
 from hockeymot.errors import InputError
-
-log = logging.getLogger(__name__)
 
 _VALIDATION = {"val", "valid", "validation"}
 _VIP_HTD_FORMATS = {"stay": "mot-challenge-format", "person": "personnel-level-format"}
@@ -54,22 +52,11 @@ def read_labelled(folders: list[Path], ids: Ids, options: ReadOptions) -> list[C
             raise InputError(
                 f"{folder}: no labels at gt/gt.txt; choose a data.split= that has them"
             )
-        _warn_if_partly_labelled(clip)
+        warn_if_partly_labelled(clip)
         clips.append(replace(clip, labels=count_ids(clip.labels, ids)))
     if clips and not any(clip.labels for clip in clips):
         raise InputError(f"{folders[0] / 'gt/gt.txt'}: no labelled boxes in this or any clip")
     return clips
-
-
-def _warn_if_partly_labelled(clip: Clip) -> None:
-    """MOTChallenge takes a frame without labels for one without players, and so do we."""
-    if clip.labels:
-        first, last = clip.labels.frames[[0, -1]]
-        if clip.length - (last - first + 1) > max(clip.length / 10, clip.fps):
-            log.warning(
-                "%s: the labels cover frames %d to %d of %d; a box in the others counts as false.",
-                *(clip.name, first, last, clip.length),
-            )
 
 
 def _split_folder(root: Path, split: str, ids: Ids) -> Path:

@@ -24,6 +24,7 @@ class SequenceInfo:
     imwidth: Side | None = None
     imheight: Side | None = None
     imdir: str = "img1"
+    simulated: bool = False
 
 
 def read_info(path: Path | None) -> SequenceInfo:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from hockeymot import limits
 from hockeymot.clip import BoxTable, Clip
+from hockeymot.data.agreement import check_on_rink, up_to
 from hockeymot.data.sequence_info import read_info
 from hockeymot.errors import InputError
 from hockeymot.io.file_format import FileFormat
@@ -76,17 +77,6 @@ def read_results(path: Path, clip: Clip, file_format: FileFormat) -> BoxTable:
     return up_to(reader.results(path), clip.length, path)
 
 
-def up_to(table: BoxTable, last_frame: int, path: Path) -> BoxTable:
-    """The rows that lie within a labelled clip, of a file that may outlast it."""
-    kept = table.within(range(last_frame + 1))
-    if later := len(table) - len(kept):
-        log.warning(
-            "%s: %d rows after frame %d, where the labels end, are left out.",
-            *(path, later, last_frame),
-        )
-    return kept
-
-
 def _is_there(path: Path) -> bool:
     """A broken link is, so that it is refused and not passed over."""
     return path.exists() or path.is_symlink()
@@ -131,23 +121,25 @@ def _read(
         if options.homographies
         else _part(folder, "homography.csv")
     )
-    clip = Clip(
+    counted, distractors, uncounted = labels or (None, None, None)
+    homographies = None
+    if matrices:
+        homographies = read_homographies(matrices, length, may_outlast=length != stated)
+        check_on_rink(matrices, homographies, counted or detections)
+    return Clip(
         name,
         fps,
         image_size,
         length,
+        labels=counted,
         detections=detections,
         pictures=pictures if pictures.files else None,
+        homographies=homographies,
+        distractors=distractors,
+        uncounted=uncounted,
+        simulated=info.simulated,
         may_outlast=length != stated,
-    )
-    if matrices:
-        homographies = read_homographies(matrices, length, may_outlast=clip.may_outlast)
-        clip = replace(clip, homographies=homographies)
-    if labels is None:
-        return clip
-    counted, distractors, uncounted = labels
-    return replace(
-        clip, labels=counted, distractors=distractors, uncounted=uncounted, from_0=counted.from_0
+        from_0=counted is not None and counted.from_0,
     )
 
 
@@ -181,5 +173,7 @@ def write_sequence(folder: Path, clip: Clip) -> None:
     write_text(
         folder / "seqinfo.ini",
         f"[Sequence]\nname={clip.name}\nimDir=img1\nframeRate={clip.fps:g}\n"
-        f"seqLength={clip.length}\nimWidth={width}\nimHeight={height}\nimExt=.jpg\n",
+        f"seqLength={clip.length}\nimWidth={width}\nimHeight={height}\nimExt=.jpg\n"
+        + "simulated=1\n"
+        * clip.simulated,
     )

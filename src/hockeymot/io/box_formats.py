@@ -37,6 +37,11 @@ def read_boxes(
         )
     if units == "fractions":
         box *= np.tile(image_size, 2)
+    elif len(box) and box[:, 2].min() > _LARGEST_FRACTION and 0 < box[:, 3].max() <= 1:
+        table.refuse_row(
+            0,
+            "the heights look like scores; if there is no id, add the header frame,x,y,w,h,score",
+        )
 
     x, y, right, bottom = box.T
     if layout == "xyxy":

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 _SEPARATORS = ";\t|,"  # the comma last: beside another separator it is a decimal mark
 _FAILED_CELL = r"#(?:N/?[AVD]\b|[A-Z/0]+[!?]|#+(?=[,;\t]))"  # as spreadsheets show them
-_NO_ROW = re.compile(rf'[\s;|,"\x1a]*+$|[\s"]*+(?!{_FAILED_CELL})#')  # empty, or a comment
+_NO_ROW = re.compile(rf'[\s;|,"\x1a]*+$|[\s"]*+(?!{_FAILED_CELL})#|```')  # empty, or a comment
 _MEANT_AS_NUMBER = re.compile(rf"{_FAILED_CELL}|[-+]?(?:nan|inf)$", re.IGNORECASE)
 _SPACED_NUMBERS = re.compile(r"\d +(?=[-\d])")
 _FEWEST_NAMES = 4

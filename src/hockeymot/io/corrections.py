@@ -21,6 +21,7 @@ _EXAMPLES = {
     "role": f"'role 12 goalie', with one of {', '.join(ROLES)}",
 }
 _LONGEST_NAME = 80
+_CONTROLS = {code: " " for code in range(32) if chr(code) not in "\t\n"}
 _LONGEST_HEADER, _MOST_HEADINGS = 1000, 30  # every row is laid out by them
 _COMMENT = re.compile(r"(^|\s)#(\s.*|$)")  # but not the number in "name 12 #97 McDavid"
 _ROW = re.compile(r'(?:(?<![^,;\t|\n])"(?:[^"]|"")*+"(?=[,;\t|\n])|.)*\n')  # a cell may have lines
@@ -28,6 +29,9 @@ _SEPARATOR_BEFORE_ANY_NUMBER = re.compile(r"[^\d,;\t|]*([,;\t|])")
 _AN_ACTION = re.compile(rf"\W*({'|'.join(_EXAMPLES)})\W+([a-z]+\W+)?\d", re.IGNORECASE)
 _NOTE_COLUMNS = {"note", "notes", "comment", "comments", "reason"}
 _ID_COLUMNS = {"track", "tracks", "trackid", "id"}
+_VALUE_COLUMN = re.compile(
+    r"value|track|other|rival|target|arg|name|team|role|^id|id$|^(at|to|into|with|a|b)$"
+)
 _UNIT_COLUMNS = {"shot": "shot ", "frame": "frame ", "time": "time ", "times": "time "}
 _WHOLE = r"(\d{1,15})(?:[.,]0)?"
 
@@ -42,9 +46,9 @@ def read_corrections(path: Path) -> Corrections:
     for line, text in texts.items():
         if _is_header(text) or (line < header_line and not _AN_ACTION.match(text)):
             continue
-        headed = line > header_line > 0
-        cells = _in_order(_cells(text, header), headings) if headed else _cells(text, text)
         try:
+            headed = line > header_line > 0
+            cells = _in_order(_cells(text, header), headings) if headed else _cells(text, text)
             if any(cells):
                 rows.append(_correction(line, list(dropwhile(lambda cell: not cell, cells))))
         except InputError as error:
@@ -55,8 +59,8 @@ def read_corrections(path: Path) -> Corrections:
 def _numbered_rows(lines: list[str]) -> Iterator[tuple[int, str]]:
     """Each row that is not a comment or empty, after the number of the line on which it starts."""
     line = 1
-    for row in _ROW.findall("\n".join(lines).rstrip("\x1a") + "\n"):
-        if row.strip() and not row.lstrip('" \t').startswith("#"):
+    for row in _ROW.findall("\n".join(lines).translate(_CONTROLS) + "\n"):
+        if row.strip() and not row.lstrip('" \t').startswith(("#", "```")):
             yield line, row[:-1].replace("\n", " ")
         line += row.count("\n")
 
@@ -65,7 +69,7 @@ def _cells(text: str, model: str) -> list[str]:
     """Split at the separator that `model` uses. A typed row is one cell."""
     found, cells = _SEPARATOR_BEFORE_ANY_NUMBER.match(model), [text.strip(",; ")]
     if found:
-        readable = text[: csv.field_size_limit()]
+        readable = text[: csv.field_size_limit()]  # a quoted cell may span many lines
         cells = next(csv.reader([readable], delimiter=found[1], skipinitialspace=True))
     return [" ".join(_COMMENT.sub("", cell).split()) for cell in cells]
 
@@ -85,10 +89,16 @@ def _in_order(cells: list[str], headings: list[str]) -> list[str]:
         zip_longest(headings, cells, fillvalue=""),
         key=lambda pair: (pair[0] != "action", pair[0] not in _ID_COLUMNS),
     )
+    unknown = {name for name in headings if name and not _VALUE_COLUMN.search(name)}
+    unknown -= {"action", *_ID_COLUMNS, *_UNIT_COLUMNS, *_NOTE_COLUMNS}
+    for heading, cell in headed:
+        if heading in unknown and re.fullmatch(r"[\d ,.]+", cell):  # a period, or a third track?
+            raise InputError(f"the column {heading!r} holds a number; head it 'value' or 'note'")
+    notes = _NOTE_COLUMNS | unknown if "value" in headings else _NOTE_COLUMNS
     return [
         _UNIT_COLUMNS.get(heading, "") * cell[:1].isdigit() + cell
         for heading, cell in headed
-        if heading not in _NOTE_COLUMNS
+        if heading not in notes
     ]
 
 

@@ -128,9 +128,11 @@ class MotReader:
 
     def _scores(self, table: Table) -> np.ndarray:
         index, full = find_column(table, SCORE_NAMES, 6), self.format.full_score
-        if index is None and full:
-            log.warning("%s: no column is headed 'score', so every score is 1.", table.path)
-        if index is None or not full or np.isnan(table.values(index)).all():
+        if not full:
+            return np.ones(len(table))
+        if index is None or np.isnan(table.values(index)).all():
+            if table.header and len(table):
+                log.warning("%s: no column headed 'score' has values, so all are 1.", table.path)
             return np.ones(len(table))
         scores = table.column(index, "score")
         if not scores.any():

@@ -10,6 +10,7 @@ from hockeymot import limits
 from hockeymot.errors import InputError
 
 _BLOCK = 2**20
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]  # in order, since most UTF-8 is cp1252 too
 
 
 def read_lines(path: Path, most_bytes: int = limits.LARGEST_TEXT_BYTES) -> list[str]:
@@ -44,8 +45,7 @@ def _encoding(path: Path) -> str:
     with path.open("rb") as file:
         start = file.read(_BLOCK) + file.readline(_BLOCK)
         start += file.read(-len(start) % 4)  # so that no character is cut in two
-    encodings = ["utf_8", "utf_16", "utf_32", "cp1252"]
-    best = charset_normalizer.from_bytes(start, cp_isolation=encodings, threshold=10).best()
-    if best is None:
+    readable = charset_normalizer.from_bytes(start, cp_isolation=_ENCODINGS, threshold=10)
+    if not readable:
         raise InputError(f"{path}: not a text file")
-    return best.encoding
+    return min((match.encoding for match in readable), key=_ENCODINGS.index)
