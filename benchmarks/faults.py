@@ -19,7 +19,7 @@ import tempfile
 import time
 from collections import Counter
 from contextlib import ExitStack, suppress
-from itertools import islice
+from itertools import islice, tee
 from pathlib import Path
 from typing import NamedTuple
 
@@ -106,6 +106,8 @@ class Trial:
         assert "Traceback" not in said, said
         if self._result is None:
             self._versions, self._result = set(events), self._files()
+        if "runs failed" in said:  # a sweep then sums up its other runs
+            self._versions |= {event for event in events if event.count("/") == 1}
         files = self._files()
         odd = [name for name, digest in files.items() if f"{digest} {name}" not in self._versions]
         assert not odd, f"after {fault}, no undisturbed run writes these: {odd}"
@@ -134,7 +136,7 @@ class Trial:
             process = subprocess.Popen(
                 [sys.executable, "-c", WATCHED, str(theirs), *self._words, "out=out"],
                 cwd=self._folder,
-                env=os.environ | {"HOCKEYMOT_CACHE": "cache"},
+                env=os.environ | {"HOCKEYMOT_CACHE": "cache", "SOURCE_DATE_EPOCH": "0"},
                 stdout=said,
                 stderr=said,
                 pass_fds=[theirs],
@@ -143,7 +145,7 @@ class Trial:
             )
             stack.callback(process.kill)  # should the benchmark itself be stopped
             os.close(theirs)
-            events = (line.strip() for line in pipe)
+            events, all_events = tee(line.strip() for line in pipe)
             if fault and any(map(_is_progress, events)):
                 if fault == "SIGKILL on a write":
                     writes = (event for event in events if event == "writing")
@@ -152,10 +154,10 @@ class Trial:
                 else:
                     _let_work(process, self._rng.uniform(0, self._job.within_cpu_s))
                 self._strike(process, fault)
-            rest, status = list(events), process.wait()
+            written, status = list(all_events), process.wait()
             (self._folder / "ballast").unlink(missing_ok=True)
             said.seek(0)
-            return status, said.read(), rest
+            return status, said.read(), written
 
     def _strike(self, process: subprocess.Popen, fault: str) -> None:
         if fault == "full disk":

@@ -22,6 +22,7 @@ from hockeymot.cli.main import main
 from hockeymot.compiled import compiled
 from hockeymot.detection.detector import Found
 from hockeymot.errors import InputError
+from hockeymot.footage import cuts
 from hockeymot.footage.sources import open_footage
 from hockeymot.io import cache
 from hockeymot.io.files import fingerprint, write_text
@@ -146,6 +147,22 @@ def test_a_survey_stopped_within_a_long_shot_resumes_to_the_same_bytes(video, mo
     survey(open_footage(video), brief := replace(brief, people=OneBox()))
     assert len(brief.people.pictures) == GAME.length - 7
     assert contents("stopped") == contents("cache")
+
+
+def test_the_cut_detector_forgets_where_reading_began(video, monkeypatch):
+    monkeypatch.setattr(cuts, "_FRESH_START_S", 1.15)
+    sought = []
+    monkeypatch.setattr(cuts, "_STRIDE_S", 0.25)
+    monkeypatch.setattr(
+        cuts._Judge, "_mark_replacement", lambda judge, end: sought.append(judge._moments[end])
+    )
+
+    def sought_from(start_s):
+        sought.clear()
+        list(cuts.mark_shots(open_footage(video).frames(start_s)))
+        return [(one.time_s, one.link.motion.tolist()) for one in sought if one.time_s > 1.15]
+
+    assert sought_from(0) == sought_from(0.7) != []
 
 
 def test_runs_that_share_a_cache_do_the_work_once(video, monkeypatch):

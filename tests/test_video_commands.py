@@ -144,10 +144,10 @@ def test_a_stopped_run_goes_on_after_its_last_whole_shot(video, tracked, monkeyp
         HockeyDetector.detect,
     )
 
-    def stop_at_the_crowd(record, shot):
+    def stop_at_the_crowd(record, shot, *rest):
         if shot.number == 2:
             raise KeyboardInterrupt
-        add_shot(record, shot)
+        add_shot(record, shot, *rest)
 
     with monkeypatch.context() as patch:
         patch.setattr(Record, "add_shot", stop_at_the_crowd)

@@ -52,7 +52,7 @@ class CameraMotion:
     def __init__(self) -> None:
         self._last: _View | None = None
         # Positive where texture has stayed put while the camera moved. Graphics outlast cuts.
-        self._graphics = np.zeros((0, 0), np.float32)
+        self.graphics = np.zeros((0, 0), np.float32)
 
     def reset(self) -> None:
         """Call at a cut."""
@@ -62,8 +62,8 @@ class CameraMotion:
         """(3, 3) from the last picture's pixels to this BGR one's; None if it cannot be trusted."""
         before, after = self._last, _view(picture, people_xyxy)
         self._last = after
-        if self._graphics.shape != after.coarse.shape:
-            self._graphics = np.zeros_like(after.coarse)
+        if self.graphics.shape != after.coarse.shape:
+            self.graphics = np.zeros_like(after.coarse)
         if before is None or before.grey.shape != after.grey.shape:
             return None
         turn = self._find_turn(before, after)
@@ -74,7 +74,7 @@ class CameraMotion:
         return matrix / matrix[2, 2]
 
     def _find_turn(self, before: _View, after: _View) -> Turn | None:
-        graphics = (self._graphics > _GRAPHIC_EVIDENCE).astype(np.uint8)
+        graphics = (self.graphics > _GRAPHIC_EVIDENCE).astype(np.uint8)
         clear = cv2.dilate(graphics, np.ones((3, 3), np.uint8)) == 0
         old, new = before.rink & clear, after.rink & clear
         points = _corners(before.grey, old)
@@ -98,7 +98,7 @@ class CameraMotion:
             return
         moved = cv2.warpPerspective(before, matrix, before.shape[::-1])
         evidence = cv2.blur(np.abs(after - moved) - 2 * np.abs(after - before), (3, 3))
-        cv2.accumulateWeighted(evidence, self._graphics, 1 - _GRAPHIC_MEMORY)
+        cv2.accumulateWeighted(evidence, self.graphics, 1 - _GRAPHIC_MEMORY)
 
 
 def _view(picture: np.ndarray, people_xyxy: np.ndarray) -> _View:

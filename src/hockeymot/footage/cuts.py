@@ -18,6 +18,17 @@ _SPANS_S = (0.31, 0.61, 1.01)
 _LOOK_AHEAD_S = _SPANS_S[-1] + transitions.NEIGHBOURHOOD_S + 0.05
 # Past this many waiting pixels, the oldest frame leaves with the verdict so far.
 _MOST_WAITING_PIXELS = 200_000_000
+# At each multiple of this time the judge forgets where reading began, and soon its verdicts do too.
+_FRESH_START_S, _SETTLING_S = 30.0, 5.0
+
+
+def run_up_start_s(time_s: float) -> float:
+    """Reading from here gives the frames after `time_s` the verdicts that any earlier start does."""
+    return (time_s - _SETTLING_S) // _FRESH_START_S * _FRESH_START_S - _LOOK_AHEAD_S
+
+
+def _starts_afresh(last_s: float, time_s: float) -> bool:
+    return time_s // _FRESH_START_S > last_s // _FRESH_START_S
 
 
 def mark_shots(frames: Iterable[SourceFrame]) -> Iterator[tuple[SourceFrame, int]]:
@@ -62,7 +73,9 @@ class _Judge:
         stale = max(min(index_at(moments, frame.time_s - _LOOK_AHEAD_S), self._judged) - 3, 0)
         del moments[:stale]
         self._judged -= stale
-        moments.append(next_moment(moments[-1] if moments else None, frame))
+        last = moments[-1] if moments else None
+        afresh = last is None or _starts_afresh(last.time_s, frame.time_s)
+        moments.append(next_moment(last, frame, afresh))
         return moments[-1]
 
     def judge_until(self, time_s: float) -> None:
@@ -74,6 +87,8 @@ class _Judge:
         moments = self._moments
         last, moment = moments[max(index - 1, 0)], moments[index]
         following = moments[min(index + 1, len(moments) - 1)]
+        if _starts_afresh(last.time_s, moment.time_s):
+            self._sought_s = -math.inf
         if last.in_transition and transitions.is_fading(following, moment):
             moment.in_transition = True
         elif moment.blank or (index and transitions.is_abrupt(moments, index)):

@@ -64,12 +64,13 @@ class Moment:
         return self.look.contrast <= _BLANK_CONTRAST
 
 
-def next_moment(last: Moment | None, frame: SourceFrame) -> Moment:
+def next_moment(last: Moment | None, frame: SourceFrame, afresh: bool) -> Moment:
+    """`afresh` takes no guess from the motion so far."""
     look = looks.look_at(frame)
     if last is None:
         itself = Match(np.eye(3), 1.0, 1.0, 1.0)
         return Moment(frame.time_s, look, itself, np.zeros_like(look.power, bool), 0.0)
-    guess = last.link.motion if last.link.likeness > _FAIR_LIKENESS else np.eye(3)
+    guess = last.link.motion if last.link.likeness > _FAIR_LIKENESS and not afresh else np.eye(3)
     link = looks.match(last.look, look, guess)
     if link.likeness < GOOD_LIKENESS:
         link = max(link, looks.search(last.look, look), key=lambda match: match.likeness)

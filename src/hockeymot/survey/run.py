@@ -23,7 +23,7 @@ from hockeymot.clip import BoxTable
 from hockeymot.detection.detector import CONFIDENT, Detector, Found
 from hockeymot.errors import InputError
 from hockeymot.footage.camera_motion import CameraMotion
-from hockeymot.footage.cuts import mark_shots
+from hockeymot.footage.cuts import mark_shots, run_up_start_s
 from hockeymot.footage.frames import Footage, SourceFrame
 from hockeymot.footage.framing import Framing, find_framing
 from hockeymot.footage.ice import ice_mask
@@ -44,7 +44,6 @@ log = logging.getLogger(__name__)
 _BATCH = {"cpu": 1, "cuda": 16}
 _BETWEEN_GIVEN_BOXES_S = 0.5  # a file's own frames set the pace, unless they are further apart
 _PIECE_S = 60.0  # a longer shot is recorded in pieces, so that a stopped run loses no more
-_RUN_UP_S = 3.0  # on resuming, so that the cut detector has its history again
 _NOBODY = Found(np.empty((0, 4)), np.empty(0), None)
 _PACKAGE = Path(__file__).parents[1]
 _CODE = ("survey", "footage", "appearance")  # beyond what the models' identities cover
@@ -154,7 +153,7 @@ class _Run:
         self._footage, self._framing, self._brief = footage, framing, brief
         self._registrar, self._record = registrar, record
         self._camera = CameraMotion()
-        self._camera._graphics = record.graphics
+        self._camera.graphics = record.graphics
         self._encoder = SelectiveEncoder(brief.encoder) if brief.encoder else None
         self._seconds: defaultdict[str, float] = defaultdict(float)
 
@@ -208,8 +207,8 @@ class _Run:
         done_s = shots[-1].times_s[-1] if shots else -math.inf
         number, previous = max((shot.number for shot in shots), default=0), None
         number -= goes_on and shots[-1].number > 0
-        frames = self._footage.frames(max(brief.start_s, done_s - _RUN_UP_S), brief.end_s)
-        for frame, shot in mark_shots(frames):
+        start_s = max(brief.start_s, run_up_start_s(done_s)) if shots else brief.start_s
+        for frame, shot in mark_shots(self._footage.frames(start_s, brief.end_s)):
             if frame.time_s > done_s or (goes_on and frame.time_s == done_s):
                 number, previous = number + (shot not in (0, previous)), shot
                 yield frame, number if shot else 0
@@ -271,7 +270,7 @@ class _Run:
                 homographies, confidence = solved
         frames = last.shot, last.frame.number - len(times_s) + 1, times_s, analysed.astype(np.int64)
         piece = Shot(*frames, homographies, confidence, players, tallest)
-        self._record.add_shot(piece, not last.last, self._camera._graphics)
+        self._record.add_shot(piece, not last.last, self._camera.graphics)
         if last.last:
             self._camera.reset()
         if self._encoder:
