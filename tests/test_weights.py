@@ -68,16 +68,14 @@ def test_foreign_and_future_files_are_refused(tmp_path, header, cause):
     ],
 )
 def test_a_checkpoints_description_neither_allocates_nor_imports(
-    tmp_path, monkeypatch, tracker, file, model, cause
+    tmp_path, request, tracker, file, model, cause
 ):
-    import torch
+    from torch.nn.modules.module import register_module_parameter_registration_hook
 
-    def empty(*shape, make=torch.empty, **options):
-        tensor = make(*shape, **options)
-        assert tensor.is_meta or tensor.numel() < 10**6
-        return tensor
+    def check(_module, _name, parameter):
+        assert parameter.is_meta or parameter.numel() < 10**6
 
-    monkeypatch.setattr(torch, "empty", empty)
+    request.addfinalizer(register_module_parameter_registration_hook(check).remove)
     sound = load_checkpoint(SHIPPED / f"{file}.safetensors")
     provenance = replace(sound.provenance, model=sound.provenance.model | model)
     save_checkpoint(tmp_path / "odd", provenance, sound.arrays, {})

@@ -23,7 +23,7 @@ _FRESH_START_S, _SETTLING_S = 30.0, 5.0
 
 
 def run_up_start_s(time_s: float) -> float:
-    """Reading from here gives the frames after `time_s` the verdicts that any earlier start does."""
+    """Reading from here gives the frames after `time_s` the same verdicts as any earlier start."""
     return (time_s - _SETTLING_S) // _FRESH_START_S * _FRESH_START_S - _LOOK_AHEAD_S
 
 
