@@ -55,7 +55,7 @@ def claim_outputs(
     """
     overwrite, out, data = call.top(_Where).overwrite, output_folder(call), dict(data or {})
     reads, record = list(reads), f"{call.command}.yaml"
-    run = Claim(_run_key(call, [] if origins else reads, data), record)
+    run = Claim(run_key(call, [] if origins else reads, data), record)
     ours = {name: _from(origins[name], run) if origins else run for name in [*names, *companions]}
     given = (call.settings.get(name) for name in _INPUT_FILES)
     read = {_identity(path) for path in [*reads, *(Path(p).expanduser() for p in given if p)]}
@@ -74,7 +74,7 @@ def claim_outputs(
         for name in () if overwrite else names:
             if name in stale and os.path.lexists(out / name):
                 raise InputError(
-                    f"{out / name} is there from a run with other settings or data; "
+                    f"{out / name} is there from a run with other settings, data or code; "
                     "choose another out=, or set overwrite=true"
                 )
         if os.path.lexists(out / record) and record not in claims and not overwrite:
@@ -105,7 +105,8 @@ def output_folder(call: Call) -> Path:
     return call.top(_Where).out or _dated_folder(call.command)
 
 
-def _run_key(call: Call, reads: list[Path], data: Mapping[str, str]) -> str:
+def run_key(call: Call, reads: Iterable[Path] = (), data: Mapping[str, str] | None = None) -> str:
+    """A hash of what makes a run another run."""
     settings = {k: v for k, v in call.settings.items() if k not in NO_BEARING + _MAY_CHANGE}
     for name, group in settings.items():
         if isinstance(group, dict) and "epochs" in group:

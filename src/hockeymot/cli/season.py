@@ -15,6 +15,8 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
+from tqdm import tqdm
+
 from hockeymot.cli.claims import holding_claims
 from hockeymot.cli.config import Call
 from hockeymot.cli.outputs import (
@@ -113,7 +115,8 @@ def run_season(call: Call, paths: Sequence[Path], start: Callable[[Call, bool], 
     try:
         _opener(command)
         with holding_claims(), open_workers(spread) as workers:
-            found = dict(run_each(command.check, list(dict.fromkeys(paths)), workers))
+            checks = run_each(command.check, list(dict.fromkeys(paths)), workers)
+            found = dict(iter(tqdm(checks, "Checking", len(paths), False, unit="input", delay=3)))
             faults |= {path: one.message for path, one in found.items() if isinstance(one, Fault)}
             inputs = {path: one for path in paths if isinstance(one := found[path], Checked)}
             _refuse_clashes([(path, inputs[path]) for path in paths if path in inputs])
@@ -130,11 +133,11 @@ def run_season(call: Call, paths: Sequence[Path], start: Callable[[Call, bool], 
                     if len(unfinished) > 1:
                         log.info("Going on without %s", _line(path, done.message))
                     continue
-                print(done.summary, flush=True)
                 if done.damage:  # a partial result never passes for a whole one
                     faults[path] = _line(path, f"{done.damage}. Everything up to there is written")
                 else:
                     mark_finished(out, inputs[path].files(), origins[path])
+                print(done.summary, flush=True)
     finally:
         _opener.cache_clear()
     if faults:

@@ -2,8 +2,12 @@
 
 import io
 import logging
+import multiprocessing
 import os
+import socket
 import sys
+import threading
+import time
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import chdir, contextmanager, redirect_stderr
@@ -19,6 +23,7 @@ from hockeymot.settings import Count
 log = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
+_ANSWER_WITHIN_S, _WATCH_EVERY_S = 10, 0.2
 
 
 @dataclass(frozen=True)
@@ -60,7 +65,8 @@ def open_workers(spread: Spread) -> Iterator[Workers | None]:
 
 @contextmanager
 def _cluster(address: str, jobs: int | None) -> Iterator[Workers]:
-    if address != "auto" and not address.rpartition(":")[2].isdecimal():
+    host, _, port = address.rpartition(":")
+    if address != "auto" and not (host and port.isdecimal() and int(port) < 2**16):
         raise InputError(f"cluster={address}: give a running Ray cluster's HOST:PORT, or auto")
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     try:
@@ -74,8 +80,10 @@ def _cluster(address: str, jobs: int | None) -> Iterator[Workers]:
         supports_return_generator = True
 
     try:
+        if address != "auto":  # Ray itself would try for many minutes
+            socket.create_connection((host.strip("[]"), int(port)), _ANSWER_WITHIN_S).close()
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-    except (ConnectionError, ValueError) as error:
+    except (OSError, RuntimeError, ValueError) as error:
         raise InputError(f"cluster={address}: {' '.join(str(error).split())}") from error
     try:
         if (cores := int(ray.cluster_resources().get("CPU", 0))) < 2:
@@ -108,6 +116,7 @@ def run_each(
             return_as="generator_unordered",
             pre_dispatch=ahead,
             batch_size=1,
+            initializer=_prepare_worker,
         )
         try:
             for path, result, said in parallel(map(task, group)):
@@ -139,8 +148,20 @@ def _in_worker(
     work: Callable[[Path], Result], home: Path, path: Path
 ) -> tuple[Path, Result | Fault, str]:
     """The input's log comes back in one piece, and progress bars are left out of it."""
-    os.environ["OPENCV_FOR_THREADS_NUM"] = "1"  # the networks use one thread each already
     with redirect_stderr(said := io.StringIO()):
         log_to_stderr()
     with redirect_stderr(io.StringIO()), chdir(home):
         return path, _guarded(work, path), said.getvalue()
+
+
+def _prepare_worker() -> None:
+    os.environ["OPENCV_FOR_THREADS_NUM"] = "1"  # the networks use one thread each already
+    if parent := multiprocessing.parent_process():  # Ray's workers have none, and Ray ends them
+        threading.Thread(target=_end_with, args=[parent.pid], daemon=True).start()
+
+
+def _end_with(parent_pid: int) -> None:
+    """A killed run's workers would else go on writing files that it no longer holds."""
+    while os.getppid() == parent_pid:
+        time.sleep(_WATCH_EVERY_S)
+    os._exit(1)
