@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -9,9 +11,10 @@ from hockeymot.detection.cells import cell_middles
 from hockeymot.detection.detector import CONFIDENT, load_eager_detector
 from hockeymot.detection.scoring import Truth, tally
 from hockeymot.errors import InputError
+from hockeymot.simulation.broadcast import simulate_clip
 from hockeymot.training.detector_cutouts import cut_out
 from hockeymot.training.detector_loss import detection_loss
-from hockeymot.training.detector_pictures import EXACT, IGNORED, QUALITY, Labelled
+from hockeymot.training.detector_pictures import EXACT, IGNORED, QUALITY, Labelled, from_clips
 from hockeymot.training.detector_views import Views
 
 BLOCKS = np.array([[60, 100, 90, 170], [300, 60, 330, 130], [500, 200, 530, 270]])
@@ -119,6 +122,13 @@ def test_fine_tuning_takes_mot_sequences(tmp_path):
     assert tuned.identity != load_eager_detector().identity
     (clip / "gt/gt.txt").write_text("1,1,300,60,30,70,1,1,1\n")
     assert main([*TINY, *words]) == 2  # it does not go on with other labels
+
+
+def test_labelled_boxes_that_do_not_count_are_not_background():
+    clip = simulate_clip(0, duration_s=1, fps=1, image_size=(640, 360))
+    labels = clip.labels
+    clip = replace(clip, labels=labels[:1], distractors=labels[1:2], uncounted=labels[2:3])
+    assert from_clips([clip], 1, 1)[0].people[:, QUALITY].tolist() == [EXACT, IGNORED, IGNORED]
 
 
 def test_unknown_class_names_stop_the_run(tmp_path, capsys):

@@ -65,8 +65,8 @@ def from_clips(clips: Sequence[Clip], frames_per_s: float, most: int) -> list[La
         labels = clip.labels[np.isin(clip.labels.frames, chosen[chosen[:, 0] == number, 1])]
         for frame, pixels, boxes in frames_with_boxes(clip, labels):
             people = _table(boxes.xyxy, -1 if boxes.roles is None else boxes.roles, EXACT)
-            if clip.distractors is not None:
-                ignored = clip.distractors[clip.distractors.frames == frame].boxes.xyxy
+            for others in filter(None, (clip.distractors, clip.uncounted)):
+                ignored = others[others.frames == frame].boxes.xyxy
                 people = np.vstack([people, _table(ignored, -1, IGNORED)])
             pictures.append(Labelled.shrunk(clip.name, pixels, people))
     return pictures

@@ -132,6 +132,7 @@ def _retime(clip: Clip, mix: EpisodeMix, rng: np.random.Generator) -> tuple[Clip
         length=len(picked),
         labels=kept(clip.labels),
         distractors=None,
+        uncounted=None,
         detections=kept(clip.detections),
         homographies=None if clip.homographies is None else clip.homographies[picked],
     ), times_s
