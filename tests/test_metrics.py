@@ -73,10 +73,16 @@ def test_a_box_on_a_distractor_counts_neither_way():
     assert evaluate({replace(clip(), distractors=tracks): tracks}, "trackeval").overall["FP"] == 0
 
 
+def test_a_box_that_fits_an_uncounted_label_better_than_a_distractor_is_false():
+    tracks = table([2] * 10, x=500)
+    beside = replace(clip(), distractors=table([3] * 10, x=510), uncounted=tracks)
+    assert evaluate({beside: tracks}, "trackeval").overall["FP"] == 10
+
+
 @SCORERS
 def test_the_shortcuts_give_what_the_libraries_give_for_every_frame(scorer, monkeypatch):
-    monkeypatch.setattr(identity, "_IDS_AT_ONCE", 30)
     for seed in range(SEEDS):
+        monkeypatch.setattr(identity, "_IDS_AT_ONCE", (1000, 30, 10)[seed % 3])
         tangled, tracks = tangled_clip(seed)
         counts = score_clip(tangled, tracks, scorer, hota=False).counts
         assert counts[2:] == plain_scores(tangled.labels, tracks, scorer), seed

@@ -37,8 +37,8 @@ from hockeymot.pipeline import Plan, plan
 
 log = logging.getLogger(__name__)
 
-# By whether the pictures are simulated, and whether the run is one of a sweep's many.
-# A simulated clip must paint its arena before its first picture.
+# By whether the pictures must first be rendered, and whether the run is one of a sweep's many.
+# Most of the cost of rendering comes before a clip's first picture.
 _QUICK_CROPS = {
     (False, False): CropBudget(100),
     (False, True): CropBudget(10),
@@ -108,7 +108,7 @@ def run(call: Call, unless_finished: bool = False) -> None:
     runs = [one.scored(scoring.scorer) for one in (results, *read.values())]
     simulated = any(clip.simulated for clip in clips)
     _print_scores(runs, scoring, simulated)
-    budget = _QUICK_CROPS[simulated, bool(call.point)]
+    budget = _QUICK_CROPS[call.settings["data"]["name"] == "sim", bool(call.point)]
     if scoring.crops is not None:
         budget = CropBudget(scoring.crops)
     write_report(out / "report.html", runs, scoring.ids, budget)

@@ -1,7 +1,7 @@
 """How many boxes the best one-to-one pairing of ids explains: the IDTP of equation 16.
 
 That depends only on how often each pair of ids is close. Both scorers fill square matrices over
-all ids, so they are given only the pairs that can matter, a few unconnected groups at a time.
+all ids, so they are given a few unconnected groups of ids at a time.
 """
 
 import numpy as np
@@ -9,37 +9,43 @@ import numpy as np
 from hockeymot.evaluation.matching import Scorer
 from hockeymot.evaluation.overlaps import TRACKEVAL_CONFIG, Overlaps, ranks
 
-_IDS_AT_ONCE = 400
+_IDS_AT_ONCE = 1000
 
 
 def count_identified(overlaps: Overlaps, scorer: Scorer) -> int:
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     labels, tracks, pairs = overlaps.labels, overlaps.tracks, overlaps.close_pairs()
     if not len(pairs.left):
         return 0
-    total = labels.id_count + tracks.id_count
-    keys = labels.ids[pairs.left] * total + labels.id_count + tracks.ids[pairs.right]
+    id_count = labels.id_count + tracks.id_count
+    keys = labels.ids[pairs.left] * id_count + labels.id_count + tracks.ids[pairs.right]
     keys, counts = np.unique(keys, return_counts=True)
-    links = np.array([*np.divmod(keys, total), counts])  # player, track, frames together
-    links = links[:, _may_win(links[0], links[1], links[2])]
-    links = links[:, _may_win(links[1], links[0], links[2])]
-
-    graph = coo_array((links[2], (links[0], links[1])), shape=(total, total))
-    groups = connected_components(graph, directed=False)[1]
+    links = np.array([*np.divmod(keys, id_count), counts])  # player, track, frames together
+    groups = _groups(links, id_count)
+    if np.bincount(groups).max() > _IDS_AT_ONCE:
+        links = links[:, _best_pairing(links, labels.id_count, id_count)]
+        groups = _groups(links, id_count)
     batches = (np.cumsum(np.bincount(groups)) // _IDS_AT_ONCE)[groups[links[0]]]
     count = _trackeval if scorer == "trackeval" else _motmetrics
     return sum(count(*links[:, batches == batch]) for batch in np.unique(batches))
 
 
-def _may_win(owners: np.ndarray, others: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """An id gains nothing by a link that is weaker than its best to an id without other links."""
-    strengths = np.argsort(np.argsort(counts))  # no two are equal
-    safe = np.bincount(others)[others] == 1
-    best_safe = np.zeros(owners.max() + 1, int)
-    np.maximum.at(best_safe, owners[safe], strengths[safe])
-    return strengths >= best_safe[owners]
+def _groups(links: np.ndarray, id_count: int) -> np.ndarray:
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    graph = coo_array((links[2], (links[0], links[1])), shape=(id_count, id_count))
+    return connected_components(graph, directed=False)[1]
+
+
+def _best_pairing(links: np.ndarray, player_count: int, id_count: int) -> np.ndarray:
+    """Which links one best pairing uses. Without the rest, the best total is still the same."""
+    from scipy.sparse import coo_array, eye_array
+    from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+
+    shape = player_count, id_count
+    # The solver pairs every player, so each may also take himself, which gains nothing.
+    gains = coo_array((links[2] + 1, (links[0], links[1])), shape=shape) + eye_array(*shape)
+    return min_weight_full_bipartite_matching(gains, maximize=True)[1][links[0]] == links[1]
 
 
 def _motmetrics(players: np.ndarray, tracks: np.ndarray, counts: np.ndarray) -> int:

@@ -54,11 +54,11 @@ function evidence(one) {
   const knows = runs[one.run].clips[one.clip].knows_detections, untracked = `no track for ${seconds(one.untracked_s)}`;
   const given = one.missed_s ? `no detection for ${seconds(one.missed_s)}` : "though detected";
   return [
-    one.away_s ? `out of view for ${seconds(one.away_s)}` : "in view throughout",
+    one.away_s ? `out of view for ${seconds(one.away_s)}` : one.at_edge ? "in view, at the picture's edge" : "in view throughout",
     one.cover >= 0.005 ? `${percent(one.cover)} overlap with player ${one.covered_by}` : "no overlap with another player",
     `${one.pan_widths_per_s.toFixed(2)} picture widths a second`,
     !one.untracked_s ? "tracked in every frame" : knows ? `${untracked}, ${given}` : untracked,
-    "in view and in the open, with a slow camera and no missed box",
+    `${one.at_edge ? "at the picture's edge, " : ""}${percent(one.cover)} overlap, slow camera, no missed box`,
   ];
 }
 
@@ -131,14 +131,14 @@ function showList() {
   $("#pages").hidden = !several;
   $("#earlier").disabled = !page;
   $("#later").disabled = first + PAGE_ROWS >= shown.length;
-  const wrapping = text => make("td", {className: "wraps"}, text);
+  const clipped = name => make("td", {}, make("div", {className: "clipped", title: name}, name));
   const heads = [...named ? ["clip"] : [], "time", "player", "id", "cause", "evidence", ""];
   $("#list").hidden = !rows.length;
   $("#list").replaceChildren(
     make("thead", {}, make("tr", {}, heads.map(text => make("th", {}, text)))),
     make("tbody", {}, rows.map(one => choice(one === state.chosen, () => choose(one),
-      named ? wrapping(clips[one.clip].name) : [], cell(tag(one.run), timeOf(one)), cell(String(one.player)),
-      cell(idOf(one.old_id), " → ", idOf(one.new_id)), cell(causeOf(one.cause)), wrapping(evidence(one)[one.cause]),
+      named ? clipped(clips[one.clip].name) : [], cell(tag(one.run), timeOf(one)), cell(String(one.player)),
+      cell(idOf(one.old_id), " → ", idOf(one.new_id)), cell(causeOf(one.cause)), make("td", {className: "wraps"}, evidence(one)[one.cause]),
       make("td", {className: "quiet"}, one.closeups?.[0].picture ? "crops" : "")))));
 }
 

@@ -27,6 +27,7 @@ class Switches:
         cause: an index into `CAUSES`.
         last_holder: the player whom the new id was last matched to, or -1.
         away_s: how long the player had no label between the two.
+        at_edge: whether his box was at the picture's edge.
         untracked_s: how long he had a label but no track.
         missed_s: how much of that time the tracker was given no box on him.
         cover, covered_by: the most that his box and another player's shared, and that one's id.
@@ -38,6 +39,7 @@ class Switches:
     cause: np.ndarray
     last_holder: np.ndarray
     away_s: np.ndarray
+    at_edge: np.ndarray
     untracked_s: np.ndarray
     missed_s: np.ndarray
     cover: np.ndarray
@@ -95,6 +97,7 @@ def find_switches(scored: ScoredClip, given: BoxTable | None = None) -> Switches
         np.select(fits, range(len(fits)), len(fits)),
         _last_holders(players, assigned)[after],
         away / clip.fps,
+        at_edge,
         (first - last - 1) * step / clip.fps,
         missed * step / clip.fps,
         covers[most_covered],
