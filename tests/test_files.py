@@ -1,3 +1,5 @@
+import logging
+
 import numpy as np
 import pytest
 
@@ -58,6 +60,11 @@ def saved(tmp_path):
         (CLEAN.replace("-1,-1,-1", '"unclosed'), "utf-8"),
         (CLEAN.replace("\n", "\r\r\n") + "\x1a", "utf-8"),
         (CLEAN.replace("\n", "\r"), "utf-8"),
+        (
+            "# a title with more words than the header\nx y w h frame conf\n"
+            "100.5 200 40 90 1 .9\n104 201 40 90 2 .8",
+            "utf-8",
+        ),
         (CLEAN.replace("\n", "\n\ufeff"), "utf-8-sig"),
         (f"```csv\n{CLEAN}```\n", "utf-8"),
         (CLEAN.replace("0.9", "90%").replace("0.8", "80%"), "utf-8"),
@@ -138,6 +145,19 @@ def test_utf_8_is_never_taken_for_a_windows_code_page(saved):
     assert READER.detections(path).boxes.xyxy[0, 0] == -3.5
 
 
+def test_a_row_that_starts_as_a_comment_is_not_dropped_silently(saved, caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("hockeymot"), "handlers", [caplog.handler])
+    path = saved("player,frame,x,y,w,h\n#97,1,100,20,40,90\nAnn,2,100,20,40,90")
+    assert READER.detections(path).frames.tolist() == [2]
+    assert "line 2: rows that start with #" in caplog.text
+
+
+def test_only_labels_that_count_need_an_id(saved):
+    assert len(READER.labels(saved("1,1,10,20,40,90,1,1\n1,-1,90,20,40,90,0,8")).distractors) == 1
+    with pytest.raises(InputError, match=r"line 2: .*CVAT shape"):
+        READER.labels(saved("1,1,10,20,40,90,1,1\n1,-1,90,20,40,90,1,1"))
+
+
 def test_a_cut_off_result_is_refused(saved):
     with pytest.raises(InputError, match="line 2"):
         READER.results(saved("1,1,10,20,40,110,1,-1,-1,-1\n2,1,10,20,40,11"))
@@ -187,6 +207,7 @@ def test_corrections_never_take_another_columns_number_for_a_track(saved):
     "text",
     [
         "just some words\n",
+        "#97,1,100,20,40,90\n",
         "a,b,c,d,e,f,g\nh,i,j,k,l,m,n\n",
         '{"a": 1}',
         '{"frame": 1, "x": 1, "y": 2, "w": 3, "h": 4}',

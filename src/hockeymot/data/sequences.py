@@ -50,7 +50,9 @@ def sequences_in(folder: Path) -> list[Path]:
         return [folder]
     children = sorted(folder.iterdir())
     found = [child for child in children if child.is_dir() and is_sequence(child)]
-    if found and (broken := [child for child in children if not child.exists()]):
+    if found and (
+        broken := [child for child in children if not child.exists() and child.name[0] != "."]
+    ):
         raise InputError(f"{broken[0]} is a link that leads nowhere; mend it or remove it")
     return found
 

@@ -35,16 +35,23 @@ def find_layout(lines: list[str]) -> Layout | None:
     start = next((i for i in range(sure) if _starts_as_a_row(lines[i], separator)), sure)
     names = [_names(text, separator) for text in lines[:start]]
     fullest = max(range(start), key=lambda index: sum(map(bool, names[index])), default=None)
-    if fullest is None or not names[fullest]:
+    header = max((i for i in range(start) if _names_frame(names[i])), default=fullest)
+    if header is None or not names[header]:
         return Layout(start, separator, [])
-    below = (i for i in range(fullest + 1, start) if _has_a_number(lines[i], separator))
-    return Layout(next(below, start), separator, names[fullest])
+    below = (i for i in range(header + 1, start) if any(_numeric_cells(lines[i], separator)))
+    return Layout(next(below, start), separator, names[header])
 
 
 def is_bare_header(text: str) -> bool:
     names = [name for name in _names(text, None) if name]
-    has_frame = any(re.fullmatch("frame[a-z]*", name) for name in names)
-    return has_frame and all(name[0].isalpha() for name in names)
+    return _names_frame(names) and all(name[0].isalpha() for name in names)
+
+
+def is_commented_row(text: str) -> bool:
+    if "#" not in text or holds_cells(text):
+        return False
+    text = text.replace("#", "")
+    return sum(_numeric_cells(text, _separator(text))) >= _FEWEST_NAMES and _is_numbers(text)
 
 
 def split(text: str, separator: str | None) -> list[str]:
@@ -74,6 +81,10 @@ def _names(text: str, separator: str | None) -> list[str]:
         if names[index : index + 3] == ["x", "y", "z"]:
             names[index : index + 2] = "worldx", "worldy"
     return names
+
+
+def _names_frame(names: list[str]) -> bool:
+    return any(re.fullmatch("frame[a-z]*", name) for name in names)
 
 
 def _separator(text: str) -> str | None:
@@ -108,7 +119,3 @@ def _starts_as_a_row(text: str, separator: str | None) -> bool:
     """A title may start with a number too, but then goes on with words in the same cell."""
     numeric = _numeric_cells(text, separator)
     return len(numeric) > 1 and all(numeric[: 1 if separator else 2])
-
-
-def _has_a_number(text: str, separator: str | None) -> bool:
-    return any(_numeric_cells(text, separator))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hockeymot.io.columns import CLASS_NAMES, FLAG_NAMES, find_column
+from hockeymot.io.columns import CLASS_NAMES, FLAG_NAMES, find_column, needed_column
 from hockeymot.io.file_format import Classes, FileFormat
 from hockeymot.io.links import inside
 from hockeymot.io.tables import Table
@@ -35,12 +35,13 @@ def sort_labels(
     """
     names = _class_names(table.path)
     flagged = _flagged(table, file_format)
-    index = find_column(table, CLASS_NAMES, 7)
-    classes, scheme = table.values(index), file_format.classes
+    scheme = file_format.classes
+    if scheme in ("auto", "all"):
+        classes = table.values(find_column(table, CLASS_NAMES, 7))
+    else:
+        classes = table.whole_numbers(needed_column(table, CLASS_NAMES, 7, "class"), "class")
     if scheme == "auto":
         scheme = _scheme(table, classes, flagged, names)
-    elif scheme != "all":
-        classes = table.whole_numbers(7 if index is None else index, "class")
 
     if isinstance(scheme, tuple):
         counts = np.isin(classes, scheme)
@@ -50,7 +51,7 @@ def sort_labels(
         counts, distracts = ~np.isin(classes, things), np.zeros(len(table), bool)
     else:
         counts, distracts = classes == _PEDESTRIAN, np.isin(classes, _DISTRACTORS[scheme])
-    is_motchallenge = scheme in _DISTRACTORS and not counts.all()
+    is_motchallenge = scheme in _DISTRACTORS and not counts.all()  # its other classes show it
     if file_format.zero_flag == "auto" and not (names or is_motchallenge):
         _check_flags(table, ids, flagged)
     counts &= ~flagged
@@ -71,9 +72,11 @@ def _class_names(labels: Path) -> list[str]:
 
 def _flagged(table: Table, file_format: FileFormat) -> np.ndarray:
     index = find_column(table, FLAG_NAMES, 6)
-    if index is None or file_format.zero_flag == "keep" or np.isnan(table.values(index)).all():
-        return np.zeros(len(table), bool)
-    if np.isinf(table.values(index)).all():  # words, so a name or a role
+    if (
+        index is None
+        or file_format.zero_flag == "keep"
+        or not np.isfinite(table.values(index)).any()
+    ):
         return np.zeros(len(table), bool)
     return table.column(index, "flag") == 0
 

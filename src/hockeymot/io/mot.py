@@ -24,6 +24,7 @@ from hockeymot.io.tables import Table, read_table
 log = logging.getLogger(__name__)
 
 _NOT_GIVEN = -1
+_NO_ID = "the id is negative, as for a detection, or a CVAT shape without a track"
 _ROWS_AT_ONCE = 10_000
 
 
@@ -77,8 +78,9 @@ class MotReader:
 
     def labels(self, path: Path) -> Labels:
         table = read_table(path)
-        rows, ids = self.rows(table, "labels"), read_ids(table)
+        rows, ids = self.rows(table, "labels"), _id_column(table)
         counts, distracts = sort_labels(table, ids, self.format)
+        table.refuse((ids < 0) & counts, _NO_ID)
         parts = (counts, distracts, ~counts & ~distracts)
         return Labels(*(rows.boxes(part, track_ids=ids) for part in parts))
 
@@ -154,9 +156,13 @@ class MotReader:
 
 
 def read_ids(table: Table) -> np.ndarray:
-    ids = table.whole_numbers(needed_column(table, ID_NAMES, 1, "id"), "id")
-    table.refuse(ids < 0, "the id is negative, as for a detection, or a CVAT shape without a track")
+    ids = _id_column(table)
+    table.refuse(ids < 0, _NO_ID)
     return ids
+
+
+def _id_column(table: Table) -> np.ndarray:
+    return table.whole_numbers(needed_column(table, ID_NAMES, 1, "id"), "id")
 
 
 def as_written(xyxy: np.ndarray) -> np.ndarray:

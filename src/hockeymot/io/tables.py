@@ -1,5 +1,6 @@
 """The one reader of numeric text tables, however they were saved."""
 
+import logging
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -11,9 +12,19 @@ from typing import NamedTuple, NoReturn
 import numpy as np
 
 from hockeymot.errors import InputError
-from hockeymot.io.cells import Layout, find_layout, holds_cells, is_bare_header, number, split
+from hockeymot.io.cells import (
+    Layout,
+    find_layout,
+    holds_cells,
+    is_bare_header,
+    is_commented_row,
+    number,
+    split,
+)
 from hockeymot.io.text import line_blocks
 from hockeymot.limits import LARGEST_TABLE_BYTES
+
+log = logging.getLogger(__name__)
 
 _DECIMAL_COMMA = re.compile(r"(?<![\d,])0,\d|\d{4},\d|\d,(?!\d{3}(?!\d))\d")
 _THOUSANDS_COMMA = re.compile(r"\d,\d")
@@ -106,7 +117,8 @@ def read_table(path: Path) -> Table:
         _check_empty(path, chain(top, chain.from_iterable(later)))
         return Table(path, [], None, [])
 
-    rows = _rows(chain([top[layout.start :]], later), layout.start + 1)
+    titles = [text * is_commented_row(text) for text in top[: layout.start]]
+    rows = _rows(path, chain([titles + top[layout.start :]], later))
     if layout.separator != ",":
         rows = _with_decimal_points(path, rows)
     header, blocks = layout.header, [_parsed(*block, layout) for block in rows]
@@ -119,22 +131,26 @@ def read_table(path: Path) -> Table:
 
 def _check_empty(path: Path, lines: Iterable[str]) -> None:
     """A table without rows may have comments, or titles and then a header."""
-    filled = ((line, text) for line, text in enumerate(lines, 1) if holds_cells(text))
+    filled = ((n, t) for n, t in enumerate(lines, 1) if holds_cells(t) or is_commented_row(t))
     found = list(islice(filled, _MOST_LINES_ABOVE_ROWS))
     if found and not (found[-1][0] < _MOST_LINES_ABOVE_ROWS and is_bare_header(found[-1][1])):
         raise InputError(f"{path}, line {found[0][0]}: expected rows of numbers, and found none")
 
 
-def _rows(blocks: Iterable[list[str]], line: int) -> Iterator[tuple[list[str], np.ndarray]]:
-    """Each block's rows and their line numbers, of which `line` is the first."""
+def _rows(path: Path, blocks: Iterable[list[str]]) -> Iterator[tuple[list[str], np.ndarray]]:
+    """Each block's rows, and their line numbers."""
+    count, commented = 0, None
     for texts in blocks:
-        lines = np.arange(line, line + len(texts), dtype=np.int32)
-        line += len(texts)
+        lines = np.arange(count + 1, count + len(texts) + 1, dtype=np.int32)
+        count += len(texts)
         if not (min(texts)[:1].isdigit() and max(texts)[:1] <= "9"):  # else all start with digits
+            commented = commented or next(compress(lines, map(is_commented_row, texts)), None)
             kept = list(map(holds_cells, texts))
             texts, lines = list(compress(texts, kept)), lines[kept]
         if texts:
             yield texts, lines
+    if commented:  # it may be a row whose first cell is a jersey number
+        log.warning("%s, line %d: rows that start with # are left out.", path, commented)
 
 
 def _with_decimal_points(
