@@ -117,6 +117,13 @@ def test_labels_that_start_late_follow_detections_from_0(truth):
     assert errors() == (6, 0)
 
 
+def test_labels_that_start_late_are_not_scored_one_frame_off_results_from_0(truth, capsys):
+    save(LABELS, from_0(truth[6:]))
+    save(RESULTS, from_0(truth))
+    assert "format.labels.first_frame=0" in refusal(capsys)
+    assert errors("format.labels.first_frame=0") == (6, 0)
+
+
 def test_where_nothing_moves_an_option_must_tell(truth, capsys):
     still = changed(truth, 2, 300)
     save(LABELS, from_0(still))

@@ -11,6 +11,7 @@ from hockeymot.data.sequence_info import read_info
 from hockeymot.errors import InputError
 from hockeymot.io.file_format import FileFormat
 from hockeymot.io.files import whole_file, write_text
+from hockeymot.io.frame_numbers import fits_from_0
 from hockeymot.io.homographies import read_homographies, write_homographies
 from hockeymot.io.label_classes import class_names_file
 from hockeymot.io.links import as_given, inside
@@ -76,7 +77,15 @@ def read_results(path: Path, clip: Clip, file_format: FileFormat) -> BoxTable:
     """A tracker's results for a labelled clip."""
     length = None if clip.may_outlast else clip.length
     reader = MotReader(clip.image_size, length, file_format, clip.labels if clip.from_0 else None)
-    return up_to(reader.results(path), clip.length, path)
+    results, labels = reader.results(path), clip.labels
+    if results.from_0 and labels and not clip.from_0 and labels.frames[-1] != length:
+        assumed = file_format.of("labels").first_frame is None
+        if assumed and fits_from_0(labels, results):
+            raise InputError(
+                f"{path} counts frames from 0, and by their boxes the labels do too; "
+                "set format.labels.first_frame=0, or format.labels.first_frame=1 if they do not"
+            )
+    return up_to(results, clip.length, path)
 
 
 def _is_there(path: Path) -> bool:
