@@ -6,7 +6,7 @@ import numpy as np
 
 from hockeymot.clip import BoxTable, Clip
 from hockeymot.evaluation.overlaps import track_ids
-from hockeymot.rink.homography import project
+from hockeymot.rink.homography import camera_motions, project
 
 _OVER_S = 0.2  # long enough to even out the jitter of boxes and homographies
 
@@ -33,12 +33,9 @@ def measure_pans(clip: Clip, labels: BoxTable) -> Pans:
 
 def _centre_shifts(homographies: np.ndarray, image_size: tuple[int, int]) -> np.ndarray:
     """(N, 2) pixels that the middle of the last picture has moved by; NaN where unknown."""
-    shifts, centre = np.full((len(homographies), 2), np.nan), np.array(image_size) / 2
-    solved = np.isfinite(homographies).all(axis=(1, 2))
-    later = np.flatnonzero(solved[1:] & solved[:-1]) + 1
-    motions = np.linalg.solve(homographies[later], homographies[later - 1])
-    shifts[later] = project(motions, centre) - centre
-    return shifts
+    unknown, centre = np.full((3, 3), np.nan), np.array(image_size) / 2
+    motions = [unknown if motion is None else motion for motion in camera_motions(homographies)]
+    return project(np.array(motions), centre) - centre
 
 
 def _common_shifts(labels: BoxTable, ranks: np.ndarray, count: int) -> np.ndarray:

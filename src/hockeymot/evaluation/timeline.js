@@ -169,16 +169,20 @@ class Timeline {
       const width = this.x(Math.min(bars.last[i] + this.clip.step, this.first + this.frames)) - x;
       if (width > 0) draw(x, this.y(player, run), width, i);
     });
+    // On whole pixels, since thinner spans would blend into the grey that means no track.
     each(spans, (x, y, width, i) => {
+      const pixels = Math.round(x + width) - Math.round(x);
+      if (!pixels) return;
       pen.fillStyle = idColour(spans.id[i]);
-      pen.fillRect(x, y, width, this.barHeight);
+      pen.fillRect(Math.round(x), y, pixels, this.barHeight);
     });
     pen.fillStyle = idColour(-1);
     each(gaps, (x, y, width) => pen.fillRect(x, y, width, this.barHeight));
     pen.fillStyle = "#1c2430";
     each(spans, (x, y, width, i) => {
-      const text = spans.id[i] < 0 || width < 24 ? "" : String(spans.id[i]);
-      if (width > 12 + 7 * text.length) pen.fillText(text, x + 9, y + this.barHeight / 2 + 1);
+      if (spans.id[i] < 0 || width < 18) return;
+      const texts = [...this.shared ? [`${spans.id[i]} on player ${spans.player[i]}`] : [], String(spans.id[i])];
+      pen.fillText(texts.find(text => pen.measureText(text).width < width - 14) ?? "", x + 9, y + this.barHeight / 2 + 1);
     });
   }
 
