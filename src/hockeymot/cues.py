@@ -60,6 +60,12 @@ def box_source(clip: Clip, source: Source) -> BoxSource:
     return source
 
 
+def boxes_of(clip: Clip, source: Source) -> BoxTable:
+    table = clip.labels if box_source(clip, source) == "labels" else clip.detections
+    assert table is not None
+    return table
+
+
 def choose_cues(
     clips: Sequence[Clip], tracker: str, asked: Collection[Cue] | None
 ) -> tuple[tuple[Cue, ...], dict[Cue, str]]:
@@ -115,9 +121,8 @@ def observe(
     encoder: Encoder | None,
     part: range | None = None,
 ) -> Observed:
-    table = clip.labels if box_source(clip, source) == "labels" else clip.detections
-    assert table is not None
-    table = table.within(part) if part else table
+    """With `part`, the clip holds the boxes of those frames alone."""
+    table = boxes_of(clip, source)
     columns: dict[str, np.ndarray | None] = {"track_ids": None}
     if "appearance" in cues:
         from hockeymot.appearance.cache import embed_clip

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -14,16 +14,17 @@ from hockeymot.cues import (
     BoxSource,
     Source,
     box_source,
+    boxes_of,
     missing_cues,
     observe,
     require_pictures,
     usable_cues,
 )
 from hockeymot.errors import InputError
-from hockeymot.io.stored_boxes import in_blocks, joined
+from hockeymot.io.stored_boxes import StoredBoxes, in_blocks, joined
 from hockeymot.runtime import Device
 from hockeymot.tracked import Tracked, stretches_of
-from hockeymot.trackers.base import DoubtfulLink, Tracker
+from hockeymot.trackers.base import DoubtfulLink, Frame, Tracker
 from hockeymot.trackers.loading import LEARNED, make_tracker, require_cues
 
 if TYPE_CHECKING:
@@ -71,10 +72,20 @@ class Setup:
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """A clip whose boxes are at hand, checked and ready to track."""
+    """A clip whose boxes are at hand, checked and ready to track.
+
+    `stored` takes the place of the clip's own boxes.
+    """
 
     clip: Clip
     setup: Setup
+    stored: StoredBoxes | None = None
+
+    def on_disk(self, frames: range) -> Plan:
+        """For the boxes of these frames, without holding them in memory."""
+        boxes = boxes_of(self.clip, self.setup.source)
+        stored = StoredBoxes(map(boxes.within, stretches_of(frames)))
+        return Plan(replace(self.clip, labels=None, detections=None), self.setup, stored)
 
     @property
     def trained_on_clip(self) -> bool:
@@ -91,11 +102,14 @@ class Plan:
         from tqdm import tqdm
 
         clip, setup = self.clip, self.setup
-        frames = chain.from_iterable(
-            observe(clip, setup.source, setup.cues, setup.encoder(), part).frames()
-            for part in stretches_of(range(1, clip.length + 1))
-        )
-        tracked = tracker.track(frames)
+        boxes = self.stored or boxes_of(clip, setup.source)
+
+        def frames(part: range) -> Iterator[Frame]:
+            given = replace(clip, detections=boxes.within(part))
+            return observe(given, "file", setup.cues, setup.encoder(), part).frames()
+
+        parts = stretches_of(range(1, clip.length + 1))
+        tracked = tracker.track(chain.from_iterable(map(frames, parts)))
         return in_blocks(tqdm(tracked, clip.name, clip.length, leave=False, unit="frame", delay=1))
 
 

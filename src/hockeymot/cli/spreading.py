@@ -16,6 +16,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from tqdm import tqdm
+
 from hockeymot.cli.console import log_to_stderr
 from hockeymot.errors import InputError
 from hockeymot.settings import Count
@@ -46,7 +48,7 @@ class Workers(NamedTuple):
     """A joblib back end, how many inputs it takes at once, and what it raises when one dies."""
 
     backend: Any
-    count: int
+    at_once: int
     death: type[Exception]
 
 
@@ -108,7 +110,7 @@ def run_each(
     while groups:
         if not (group := groups.pop()):
             continue
-        left, width = dict.fromkeys(group), min(workers.count, len(group))
+        left, width = dict.fromkeys(group), min(workers.at_once, len(group))
         ahead = 1 if width == 1 else 2 * width
         parallel = Parallel(
             max(width, 2),  # with one, joblib would work in this process
@@ -123,9 +125,10 @@ def run_each(
                 del left[path]
                 sys.stderr.write(said)
                 yield path, result
-        except workers.death:
+        except workers.death as error:
             # That ends the whole pool. Halving the inputs that were under way finds the cause.
             if len(group) == 1:
+                log.error("%s: %s", group[0], error)
                 yield group[0], Fault(f"{group[0]}: its process died, perhaps for lack of memory")
                 continue
             log.info("A worker died, so its pool's inputs are tried again, fewer at a time.")
@@ -156,6 +159,7 @@ def _in_worker(
 
 def _prepare_worker() -> None:
     os.environ["OPENCV_FOR_THREADS_NUM"] = "1"  # the networks use one thread each already
+    tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a stopped worker leaks
     if parent := multiprocessing.parent_process():  # Ray's workers have none, and Ray ends them
         threading.Thread(target=_end_with, args=[parent.pid], daemon=True).start()
 

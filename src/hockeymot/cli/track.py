@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -126,8 +126,7 @@ class _Tracking:
         frames = clip.frames_between(*self._span_s)
         if self._span_s[0] and not frames:
             raise InputError(f"{clip.name} is {clip.length / clip.fps:.1f} s long; check start=")
-        labels, found = (table and table.within(frames) for table in (clip.labels, clip.detections))
-        planned = plan(replace(clip, labels=labels, detections=found), self._request)
+        planned = plan(clip, self._request).on_disk(frames)
         seen = drawn or "appearance" in planned.setup.cues
         return _Input(
             clip.name,
@@ -135,7 +134,7 @@ class _Tracking:
             clip.pictures.fingerprint() if clip.pictures and seen else "",
             planned.setup,
             partial(_track_clip, planned, frames, RINKS[self._choices.rink]),
-            backdrop(clip) if drawn and clip.length else None,
+            backdrop(planned.clip) if drawn and clip.length else None,
             on_rink=clip.homographies is not None,
         )
 

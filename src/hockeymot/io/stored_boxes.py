@@ -3,6 +3,7 @@
 import weakref
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from tempfile import SpooledTemporaryFile
 
@@ -21,8 +22,9 @@ class StoredBoxes:
 
     def __init__(self, blocks: Iterable[BoxTable]) -> None:
         folder = cache_folder("scratch")  # the system's own folder may itself be in memory
-        folder.mkdir(parents=True, exist_ok=True)
-        self._file = SpooledTemporaryFile(_BYTES_IN_MEMORY, dir=folder)  # noqa: SIM115
+        with suppress(OSError):  # a short clip never comes to need it
+            folder.mkdir(parents=True, exist_ok=True)
+        self._file = SpooledTemporaryFile(_BYTES_IN_MEMORY, dir=str(folder))  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self._first_frames: list[int] = []
         self._last_frames: list[int] = []
@@ -32,8 +34,12 @@ class StoredBoxes:
             self._first_frames.append(int(block.frames[0]))
             self._last_frames.append(int(block.frames[-1]))
             self._places.append((self._file.tell(), list(columns)))
-            for column in columns.values():
-                np.save(self._file, column, allow_pickle=False)
+            try:
+                for column in columns.values():
+                    np.save(self._file, column, allow_pickle=False)
+                self._file.flush()
+            except OSError as error:  # say which disk is full
+                raise OSError(error.errno, error.strerror, str(folder)) from error
 
     def within(self, frames: range) -> BoxTable:
         first = bisect_left(self._last_frames, frames.start)
