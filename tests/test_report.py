@@ -310,7 +310,7 @@ def test_an_empty_result_file_misses_all_and_a_missing_one_is_named(evaluate, tm
     assert overall(tmp_path / "empty")["FN"] == 120
     write_clip(tmp_path / "data/other")
     assert evaluate("results=results", "out=missing") == 2
-    assert "such as other.txt" in capsys.readouterr().err
+    assert "other.txt: no such file (1 of 2" in capsys.readouterr().err
     assert not (tmp_path / "missing").exists()
 
 

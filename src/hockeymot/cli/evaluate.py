@@ -176,9 +176,9 @@ def _read_folder(call: Call, setting: str, folder: Path, clips: list[Clip]) -> _
     if not folder.is_dir():
         raise InputError(f"{name}: no such folder")
     paths, file_format = _files(folder, clips), call.group(FileFormat, "format")
-    if missing := [path.name for path in paths if not path.is_file()]:
+    if missing := [path for path in paths if not path.is_file()]:
         raise InputError(
-            f"{name} lacks {len(missing)} of the {len(paths)} clips' files, such as {missing[0]}; "
+            f"{missing[0]}: no such file ({len(missing)} of {len(paths)} are missing); "
             "check data.split, and give an empty file for a clip without tracks"
         )
     tracks = {c: _read_file(path, c, file_format) for c, path in zip(clips, paths, strict=True)}
