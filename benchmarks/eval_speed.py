@@ -5,25 +5,14 @@ python -m benchmarks.eval_speed SCORE_PY DATASET/SPLIT RESULTS [--rounds N]
 
 import argparse
 import json
-import os
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 from tabulate import tabulate
 
-
-def timed(command: list[object]) -> tuple[float, float, str]:
-    """Wall seconds, CPU seconds and the output."""
-    start, before = time.perf_counter(), os.times()
-    done = subprocess.run([sys.executable, *map(str, command)], check=True, capture_output=True)
-    after = os.times()
-    cpu_s = after.children_user + after.children_system
-    cpu_s -= before.children_user + before.children_system
-    return time.perf_counter() - start, cpu_s, done.stdout.decode()
+from benchmarks.timing import whole_process
 
 
 def main() -> None:
@@ -43,11 +32,12 @@ def main() -> None:
         }
         # They take turns, since a machine's speed drifts.
         rounds = [
-            {name: timed(line) for name, line in commands.items()} for _ in range(args.rounds)
+            {name: whole_process([sys.executable, *line]) for name, line in commands.items()}
+            for _ in range(args.rounds)
         ]
         scores = json.loads(Path(scratch, "trackeval/metrics.json").read_text())
 
-    theirs = json.loads(rounds[0]["score.py"][2])
+    theirs = json.loads(rounds[0]["score.py"].output)
     for clip, row in (scores["sequences"] | {"ALL": scores["overall"]}).items():
         if any(round(value, 2) != theirs[clip][name] for name, value in row.items()):
             raise SystemExit(f"{clip}: we score {row}, and score.py {theirs[clip]}")

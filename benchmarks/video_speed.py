@@ -12,7 +12,6 @@ start-up is not counted. Ours is a whole process, start-up included, with the ne
 import argparse
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
 import time
@@ -23,6 +22,7 @@ from pathlib import Path
 import numpy as np
 from tabulate import tabulate
 
+from benchmarks.timing import whole_process
 from hockeymot.clip import BoxTable, Clip
 from hockeymot.data.identities import count_ids
 from hockeymot.detections import Detections
@@ -37,13 +37,9 @@ def run_ours(video: Path, out: Path, *overrides: str) -> tuple[float, float]:
     """Wall seconds and peak megabytes of one run that finds no survey in the cache."""
     shutil.rmtree(cache_folder("surveys"), ignore_errors=True)
     command = [sys.executable, "-m", "hockeymot", "track", video, f"out={out}", "overwrite=true"]
-    start = time.perf_counter()
-    process = subprocess.Popen([*command, "render=false", *overrides])
-    _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - start
-    if status:
-        raise SystemExit("the run failed")
-    return seconds, usage.ru_maxrss / 1024
+    used = whole_process([*command, "render=false", *overrides])
+    print(used.log, file=sys.stderr)  # it has the seconds of each stage
+    return used.wall_s, used.peak_mb
 
 
 def run_usual_stack(video: Path, fps: float) -> tuple[BoxTable, dict[str, float]]:

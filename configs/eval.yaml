@@ -2,6 +2,9 @@ defaults:
   - labelled
   - data: sim
   - tracker: paper
+  - model: null  # these three only so that an experiment may choose them
+  - objective: null
+  - train: null
   - _self_
   - experiment: null
 

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 from scenes import write_clip
 
-from hockeymot.cli.main import COMMANDS, main
+from hockeymot.cli.commands import COMMANDS
+from hockeymot.cli.main import main
 from hockeymot.io.weights import SHIPPED, read_weights, write_weights
 
 ONE_CLIP = ["data.test_clips=1", "data.duration_s=1.5"]

@@ -2,17 +2,16 @@
 
 import re
 import shlex
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 import pytest
 
+from hockeymot.cli.commands import COMMANDS
 from hockeymot.cli.config import CONFIGS, alternatives, compose_call, flattened
 from hockeymot.cli.datasets import load_clips
-from hockeymot.cli.launching import launcher_overrides
-from hockeymot.cli.main import COMMANDS, main
-from hockeymot.cli.sweep_points import Design, plan_jobs, read_design
+from hockeymot.cli.main import main
+from hockeymot.cli.sweep_points import Design, plan_points, read_design
 from hockeymot.cli.tracking import read_request
 from hockeymot.cli.words import read_words
 from hockeymot.graph.frame_pairs import PaperModel
@@ -71,10 +70,8 @@ def calls_of(command, arguments):
     design = read_design(command, words) if command in ("train", "eval") else None
     if not (design or words.sweep):
         return [compose_call(command, words)]
-    own = words.overrides.keys() - launcher_overrides(words.overrides).keys()
-    words = replace(words, overrides={k: v for k, v in words.overrides.items() if k in own})
-    jobs = plan_jobs(command, words, design or Design())
-    return [call for job in jobs for call in (job.training, *job.scorings) if call]
+    points = plan_points(command, words, design or Design())
+    return [call for point in points for call in (point.training, point.scoring) if call]
 
 
 @pytest.mark.parametrize(

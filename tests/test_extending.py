@@ -51,7 +51,7 @@ def test_the_example_adds_a_feature_a_network_a_tracker_and_a_dataset(tmp_path):
     assert min(scores.values()) > 99
     trained = sorted(tmp_path.glob("idea/*/best.safetensors"))
     shapes = [load_checkpoint(path).arrays["network.judge.0.weight"].shape for path in trained]
-    assert shapes == [(24, 2), (24, 3)]
+    assert sorted(shapes) == [(24, 2), (24, 3)]
     with pytest.raises(InputError, match=r"no network is called 'edges_alone'.*install"):
         load_tracker("paper", image_size=(1280, 720), checkpoint=trained[0])
 
@@ -93,6 +93,7 @@ def test_an_edge_feature_of_the_wrong_shape_is_named(monkeypatch):
         ("mine", "# @package _global_\ntrain: [", "mine.yaml"),
         ("mine", "# @package _global_\nseeed: 3", "did you mean seed"),
         ("mine", "# @package _global_\nmodel: {step: 3}", "did you mean model.steps"),
+        ("mine", "# @package _global_\ndata: {val_spilt: dev}", "did you mean data.val_split"),
         ("mine", "seed: 3", "# @package _global_"),
         ("demo", "# @package _global_\nseed: 3", "rename yours"),
     ],
@@ -103,3 +104,23 @@ def test_a_fault_in_a_users_config_file_is_named(name, text, cause, tmp_path, ca
     words = [f"--config-dir={tmp_path}", f"experiment={name}", "data.train_clips=1", "cues=[]"]
     assert main(["train", *words, f"out={tmp_path / 'out'}"]) == 2
     assert cause in capsys.readouterr().err
+
+
+def test_a_users_variant_of_our_files_needs_only_what_it_changes(tmp_path):
+    for name, text in {
+        "tracker/loose": "name: paper\nthreshold: 0.3",
+        "data/league": "name: mot\nroot: league",
+        "data/nameless": "root: league",
+        "experiment/geometry": "# @package _global_\ndefaults: [override /model: hockey_mot]",
+    }.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / f"{name}.yaml").write_text(text)
+    own = f"--config-dir={tmp_path}"
+    settings = compose_call("train", [own, "tracker=loose", "data=league"]).settings
+    assert (settings["tracker"]["threshold"], settings["tracker"]["min_score"]) == (0.3, 0.5)
+    assert settings["model"]["steps"] == 6 and settings["data"]["held_out"] is None
+    assert (
+        compose_call("eval", [own, "experiment=geometry"]).settings["model"]["positions"] is False
+    )
+    with pytest.raises(InputError, match=r"nameless\.yaml needs a line name"):
+        compose_call("eval", [own, "data=nameless"])

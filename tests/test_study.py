@@ -10,7 +10,7 @@ from scipy.stats import bootstrap
 
 from hockeymot import InputError
 from hockeymot.evaluation.metrics import Counts, Evaluation
-from hockeymot.rink.homography import rink_positions
+from hockeymot.rink.homography import bridged, rink_positions
 from hockeymot.simulation.broadcast import simulate_clip
 from hockeymot.simulation.registration import misregistered
 from hockeymot.study.comparison import Run, compare
@@ -20,7 +20,7 @@ from hockeymot.study.tables import as_csv, as_latex, as_markdown
 SIZES = np.array([100, 400, 900, 200, 1000, 300, 700, 500])
 
 
-def scored(shares, seed=0, cells=None, scorer="trackeval", **settings):
+def scored(shares, seed=0, cells=None, scorer="trackeval", sweep="", data="", **settings):
     """A run that identifies these shares of each clip's boxes, and switches in the rest."""
     sizes = SIZES[: len(shares)]
     right = np.round(sizes * shares).astype(int)
@@ -38,7 +38,8 @@ def scored(shares, seed=0, cells=None, scorer="trackeval", **settings):
     pooled = scores(*counts.values())
     evaluation = Evaluation(scorer, each, pooled, pooled, counts)
     settings = {name: str(value) for name, value in settings.items()}
-    return Run(Path(f"run{seed}"), cells or {}, settings, seed, evaluation, "stay", False)
+    given = (Path(f"run{seed}"), sweep, cells or {}, settings, data, seed, evaluation)
+    return Run(*given, "stay", simulated=False, unfair=False)
 
 
 def test_seeds_make_one_row_and_only_what_differs_makes_a_column():
@@ -73,7 +74,8 @@ def test_a_row_is_compared_only_with_one_that_counts_alike():
         for row, boxes, share in (("A", "1", 0.9), ("A", "2", 0.5), ("B", "1", 1), ("B", "2", 0.4))
     ]
     assert [round(row.changes["IDF1"].value) for row in compare(rows).rows[2:]] == [10, -10]
-    assert round(compare(rows, baseline=3).rows[0].changes["IDF1"].value) == -10
+    assert round(compare(rows, baseline="B").rows[0].changes["IDF1"].value) == -10
+    assert round(compare(rows, baseline="boxes=2").rows[2].changes["IDF1"].value) == 60
     unlike = [scored([1, 1], a=0), scored([1], a=1), scored([1, 1], scorer="motmetrics", a=2)]
     assert not any(row.changes for row in compare(unlike).rows)
 
@@ -85,6 +87,15 @@ def test_two_sweeps_with_the_same_points_stay_apart():
     ]
     with pytest.raises(InputError, match="same settings and seed"):
         compare([scored([0.5]), scored([0.6])])
+
+
+def test_what_differs_between_sweeps_or_in_the_data_is_shown():
+    runs = [scored([0.5], cells={"a": str(n)}, sweep=str(n), a=n, b=n) for n in (1, 2)]
+    assert compare(runs).columns == ["a", "b"]
+    edited = [scored([0.5], seed, data=data) for seed, data in enumerate(("first", "edited"))]
+    assert [row.cells for row in compare(edited).rows] == [
+        {"data or code": data} for data in ("first", "edited")
+    ]
 
 
 def test_names_stay_text_in_every_form(tmp_path):
@@ -107,3 +118,9 @@ def test_simulated_homography_error_has_the_asked_size_and_memory(memory_s, step
     assert (
         steps_m[0] < np.median(np.linalg.norm(np.diff(errors[order], axis=0), axis=1)) < steps_m[1]
     )
+
+
+def test_only_short_gaps_borrow_the_nearest_homography():
+    nan = np.nan
+    matrices = np.array([nan, 1, nan, nan, 2, nan, nan, nan, 3])[:, None, None] * np.ones((3, 3))
+    np.testing.assert_equal(bridged(matrices, 1)[:, 0, 0], [1, 1, 1, 2, 2, 2, nan, 3, 3])

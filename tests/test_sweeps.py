@@ -14,7 +14,8 @@ from hockeymot.cli import evaluate
 from hockeymot.cli.config import CONFIGS
 from hockeymot.cli.main import main
 from hockeymot.cli.record import read_record
-from hockeymot.cli.sweep_points import Design, plan_jobs, read_design
+from hockeymot.cli.sweep_jobs import as_jobs
+from hockeymot.cli.sweep_points import Design, plan_points, read_design
 from hockeymot.cli.words import read_words
 
 SHORT = ["train.epochs=2", "train.batch_size=2", "cues=[]"]
@@ -47,7 +48,7 @@ def table(out):
 
 def jobs_of(line):
     words = read_words("train", shlex.split(line))
-    return plan_jobs("train", words, read_design("train", words) or Design())
+    return as_jobs(plan_points("train", words, read_design("train", words) or Design()), Path())
 
 
 def test_a_sweep_trains_scores_and_collects_each_point_and_goes_on_where_it_stopped(
@@ -56,10 +57,10 @@ def test_a_sweep_trains_scores_and_collects_each_point_and_goes_on_where_it_stop
     sweep = ["train", "-m", "model.steps=1,2", "seed=0,1", clips, *SHORT, "out=sweep"]
     score = evaluate.run
 
-    def stop_at_the_third(call, **options):
+    def stop_at_the_third(call, *options):
         if call.point["number"] == 2:
             raise KeyboardInterrupt
-        score(call, **options)
+        score(call, *options)
 
     with monkeypatch.context() as patch:
         patch.setattr(evaluate, "run", stop_at_the_third)
@@ -78,9 +79,12 @@ def test_a_sweep_trains_scores_and_collects_each_point_and_goes_on_where_it_stop
     scores = json.loads((point / "metrics.json").read_text())
     assert list(scores["sequences"]) == ["game 0", "game 3"] and scores["trained_on"] == []
     record = read_record(point / "eval.yaml")
-    assert (record.seed, record.training["model"]["steps"]) == (1, 2)
+    assert (record.seed, record.training.settings["model"]["steps"]) == (1, 2)
     assert {"python", "torch", "hockeymot"} <= record.versions.keys() and record.data["test"]
 
+    more = ["train.weight_decay=0.1,0.0", "model.steps=2,1", f"out={Path('sweep').resolve()}"]
+    assert main([*sweep, *more]) == 0  # reordered, respelt and with a new axis, it keeps its runs
+    assert [path.stat().st_mtime_ns for path in kept] == stamps and len(table("sweep")) == 4
     assert main(["collect", "sweep", "out=again"]) == 0
     assert table("again") == table("sweep")
     assert main(["collect", str(point), "out=again"]) == 2  # would lose the other rows
@@ -95,7 +99,15 @@ def test_training_does_not_go_on_with_other_labels(clips, capsys):
     labels = Path("my clips, 2026/game 1/gt/gt.txt")
     labels.write_text(labels.read_text().replace(",60,110,", ",61,110,", 1))
     assert main(["train", clips, *SHORT, "train.epochs=3", "out=run"]) == 2
-    assert "other settings or data" in capsys.readouterr().err
+    assert "other settings, data or code" in capsys.readouterr().err
+
+
+def test_a_run_given_more_epochs_reruns_the_same_and_takes_no_fewer(clips, capsys):
+    for epochs, status in ((1, 0), (3, 0), (2, 2)):
+        assert main(["train", clips, *SHORT, f"train.epochs={epochs}", "out=run"]) == status
+    assert "has had 3 epochs" in capsys.readouterr().err
+    assert main(["rerun", "run", "out=again"]) == 0
+    assert len({Path(out, "last.safetensors").read_bytes() for out in ("run", "again")}) == 1
 
 
 def test_a_rerun_notices_other_data_and_takes_a_new_path(clips, capsys):
@@ -109,20 +121,25 @@ def test_a_rerun_notices_other_data_and_takes_a_new_path(clips, capsys):
 
 @pytest.mark.parametrize("launcher", ["joblib", "submitit_local"])
 def test_a_launcher_gives_what_a_serial_run_gives(launcher):
-    sweep = ["eval", "-m", "tracker=deep_eiou", "tracker.new_track_score=0.7,0.95", *NOISY]
+    sweep = ["train", "-m", "tracker=paper,deep_eiou", *NOISY, *SHORT, "data.train_clips=1"]
+    sweep += ["data.val_clips=0", "model.steps=1"]
     assert main([*sweep, "out=serial"]) == 0
     assert main([*sweep, f"hydra/launcher={launcher}", "out=spread, out"]) == 0
     assert table("spread, out") == table("serial")
     assert len({row["IDF1"] for row in table("serial")}) == 2
-    results = list(Path("serial").glob("*/*.txt"))
-    assert len(results) == 4
+    results = [*Path("serial").glob("*/*.txt"), *Path("serial").glob("*/best.safetensors")]
+    assert len(results) == 5
     for path in results:
         assert Path("spread, out", *path.parts[1:]).read_bytes() == path.read_bytes()
 
 
-def test_a_failed_point_leaves_the_others_and_their_table(capsys):
-    assert main(["eval", "-m", "tracker.threshold=0.5,7,0.9", *NOISY, "out=sweep"]) == 2
-    assert "1 of 3 runs failed:\nsweep/tracker.threshold=7: bad" in capsys.readouterr().err
+def test_a_failed_point_leaves_the_others_and_their_table(clips, capsys):
+    sweep = ["train", clips, *SHORT, "test.tracker.threshold=0.5,7,0.9", "out=sweep"]
+    assert main(sweep) == 2
+    assert (
+        "1 of 3 runs failed:\nsweep/trained/test.tracker.threshold=7: bad"
+        in capsys.readouterr().err
+    )
     assert [row["tracker.threshold"] for row in table("sweep")] == ["0.5", "0.9"]
 
 
@@ -162,6 +179,28 @@ def test_an_experiment_takes_other_data_and_other_values():
     assert [job.training.settings["model"]["steps"] for job in jobs] == [3, 6, 9]
 
 
+def test_every_row_is_scored_on_the_same_clips_which_pick_no_epoch(clips):
+    jobs = jobs_of(f"-m tracker=paper,deep_eiou data.root=. 'test.{clips}'")
+    assert [job.scorings[0].settings["data"]["held_out"] for job in jobs] == [None, None]
+    write_clip(Path("split/train/a")), write_clip(Path("split/val/b"))
+    (job,) = jobs_of("-m data.root=split")
+    assert job.scorings[0].settings["data"]["split"] == "val"
+    assert job.training.settings["data"]["val_split"] is None
+    job = jobs_of("experiment=table3 test.data.split=val")[0]
+    assert job.scorings[0].settings["data"]["name"] == "mhptd"
+
+
+def test_a_setting_swept_in_training_and_in_scoring_has_two_columns():
+    job = jobs_of("-m tracker.threshold=0.3,0.6 test.tracker.threshold=0.1,0.9")[0]
+    cells = {"trained.tracker.threshold": "0.3", "tracker.threshold": "0.9"}
+    assert job.scorings[1].point["cells"] == cells
+
+
+def test_no_row_is_trained_without_the_cue_that_it_is_named_for(clips, capsys):
+    assert main(["train", "-m", clips, *SHORT, "cues=[rink]", "out=sweep"]) == 2
+    assert "cues= asks for rink, but there is no homography" in capsys.readouterr().err
+
+
 def test_paper_learns_no_cue_that_the_test_clips_lack(clips):
     small = ["data.train_clips=1", "data.val_clips=0", "data.duration_s=1", "train.epochs=1"]
     assert main(["train", "-m", *small, "model.steps=1", f"test.{clips}", "out=across"]) == 0
@@ -178,6 +217,9 @@ def test_paper_learns_no_cue_that_the_test_clips_lack(clips):
         ("train -m target=rink seed=0,1", "one at a time"),
         ("train experiment=table2 tracker=online", "row 'Paper' sets tracker"),
         ("train -m seed=0,1 data.root=clip", "clips to train on and to score on"),
+        ("train -m experiment=table5,threshold", "on its own"),
+        ("train hydra.run.dir=x", "give out=DIR"),
+        ("train data.val_split=test cues=[] data.train_clips=1", "test clips"),
         ("eval experiment=table5", "hockeymot train experiment=table5"),
         ("eval -m tracker=sort,paper hydra/launcher=slurm out=x", "submitit_slurm"),
         ("eval data.root=clip data.held_out=nobody", "no training clip 'nobody'"),

@@ -3,4 +3,4 @@
 detections: labels
 sweep:
   over: model.steps=2,4,6,8,10,12,14
-  table: baseline=3
+  table: baseline=model.steps=6

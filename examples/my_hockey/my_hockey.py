@@ -68,7 +68,8 @@ def laps(split, skaters):
     for number in range(3):
         angles = 2 * np.pi * ids / skaters + rng.uniform(0.02, 0.04) * frames
         corners = np.column_stack([600 + 500 * np.cos(angles), 300 + 250 * np.sin(angles)])
-        boxes = Detections(np.hstack([corners, corners + np.array([50, 100])]), track_ids=ids)
+        sizes = np.outer(60 + corners[:, 1] / 8, [0.5, 1])  # the near ones look larger
+        boxes = Detections(np.hstack([corners, corners + sizes]), track_ids=ids)
         labels = BoxTable.sorted(frames, boxes)
         clips.append(Clip(f"{split}-{number}", 30, (1280, 720), 100, labels, simulated=True))
     return clips

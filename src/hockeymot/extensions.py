@@ -6,8 +6,10 @@ installed and declared for this purpose.
 
 from collections.abc import Mapping
 from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from hockeymot.errors import InputError
 
@@ -24,6 +26,13 @@ def find_part(kind: Kind, name: str, built_in: Mapping[str, str]) -> Any:
             f"{', '.join([*built_in, *added])}, or install the package that adds it"
         )
     return resolve_name(added[name])
+
+
+def added_code() -> list[Path]:
+    """The files that define what other packages add."""
+    modules = {at.partition(":")[0] for kind in get_args(Kind) for at in _declared(kind).values()}
+    specs = map(find_spec, sorted(modules))
+    return [Path(spec.origin) for spec in specs if spec and spec.origin]
 
 
 @cache

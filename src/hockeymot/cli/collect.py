@@ -1,7 +1,7 @@
 """`hockeymot collect`."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,6 @@ from hockeymot.cli.record import Record, read_record
 from hockeymot.errors import InputError
 from hockeymot.evaluation.scoresheet import read_metrics
 from hockeymot.io.files import fingerprint, write_text
-from hockeymot.settings import Count
 from hockeymot.study.comparison import Run, compare
 from hockeymot.study.tables import as_csv, as_latex, as_markdown, as_text
 
@@ -19,12 +18,12 @@ log = logging.getLogger(__name__)
 
 _WRITERS = {"table.csv": as_csv, "table.md": as_markdown, "table.tex": as_latex}
 _PLOTS = ("plot.png", "plot.pdf")
-_NOT_A_DIFFERENCE = (*NO_BEARING, "compare", "seed", "train.threads")
+_NOT_A_DIFFERENCE = (*NO_BEARING, "compare", "crops", "seed", "train.threads")
 
 
 @dataclass(frozen=True)
 class _Choices:
-    baseline: Count | None
+    baseline: str | None
     per_clip: bool
     out: Path | None
     overwrite: bool
@@ -34,24 +33,38 @@ def run(call: Call) -> None:
     if not call.inputs:
         raise InputError("give the runs' folders: hockeymot collect RUN... out=DIR")
     found = {run.resolve(): run for given in call.inputs for run in _runs_in(given)}
+    refuse_to_lose_rows(call, list(found))
     write_tables(call, list(found.values()))
 
 
-def write_tables(call: Call, folders: list[Path]) -> None:
+def refuse_to_lose_rows(call: Call, folders: list[Path]) -> None:
+    """A table may be made again, and with more runs, but another table may not replace it."""
     choices = call.top(_Choices)
-    records = {folder / "metrics.json": read_record(folder / "eval.yaml") for folder in folders}
-    ordered = sorted(records, key=lambda path: records[path].point.get("number", 0))
-    runs = [_read_run(path, records[path]) for path in ordered]
-    comparison = compare(runs, choices.baseline, choices.per_clip)
-    print(as_text(comparison))
-    data = {str(path.parent.resolve()): fingerprint(path) for path in ordered}
-    earlier = choices.out and choices.out / "collect.yaml"
-    if earlier and earlier.exists() and not choices.overwrite:
-        for lost in sorted(read_record(earlier).data.keys() - data.keys()):
+    if choices.out and (choices.out / "collect.yaml").exists() and not choices.overwrite:
+        earlier = read_record(choices.out / "collect.yaml").data
+        for lost in sorted(earlier.keys() - {str(folder.resolve()) for folder in folders}):
             raise InputError(
-                f"the table in {choices.out} has {lost}, which this one lacks; collect the runs "
-                "into another out=, or set overwrite=true"
+                f"the table in {choices.out} has {lost}, which this one lacks; "
+                "choose another out=, or set overwrite=true"
             )
+
+
+def write_tables(call: Call, folders: list[Path], failed: int = 0) -> None:
+    choices = call.top(_Choices)
+    records = {folder: read_record(folder / "eval.yaml") for folder in folders}
+    sweeps = {folder: str(records[folder].point.get("sweep", folder)) for folder in folders}
+    order = list(dict.fromkeys(sweeps.values()))
+    folders = sorted(
+        folders, key=lambda run: (order.index(sweeps[run]), records[run].point.get("number", 0))
+    )
+    runs = [_read_run(folder, records[folder], sweeps[folder]) for folder in folders]
+    comparison = compare(runs, choices.baseline, choices.per_clip)
+    if failed:
+        comparison = replace(
+            comparison, note=f"{failed} failed run(s) are missing. {comparison.note}"
+        )
+    print(as_text(comparison))
+    data = {str(folder.resolve()): fingerprint(folder / "metrics.json") for folder in folders}
     out = claim_outputs(call, [*_WRITERS, *_PLOTS], data=data)
     for name, render in _WRITERS.items():
         write_text(out / name, render(comparison))
@@ -70,26 +83,30 @@ def _runs_in(folder: Path) -> list[Path]:
     return [path.parent for path in paths]
 
 
-def _read_run(path: Path, record: Record) -> Run:
+def _read_run(folder: Path, record: Record, sweep: str) -> Run:
     """Of a setting that both training and scoring have, training's is `trained.<name>`."""
     settings: dict[str, Any] = dict(flattened(record.settings))
-    if record.training:
-        settings["checkpoint"] = "trained"
-        for name, value in flattened(record.training):
+    data = [record.data.get("test", "")]
+    if training := record.training:
+        settings["checkpoint"] = Path(settings["checkpoint"]).name
+        settings["earlier_epochs"] = training.earlier_epochs
+        data += training.data.values()
+        for name, value in flattened(training.settings):
             if not _is_among(name, _NOT_A_DIFFERENCE):
                 settings[f"trained.{name}" if name in settings else name] = value
     kept = {k: _shown(v) for k, v in settings.items() if not _is_among(k, _NOT_A_DIFFERENCE)}
-    evaluation, conditions = read_metrics(path)
-    if conditions.get("trained_on"):
-        log.warning("Warning: %s was scored on clips that it was trained on.", path.parent)
+    evaluation, conditions = read_metrics(folder / "metrics.json")
     return Run(
-        path.parent,
+        folder,
+        sweep,
         {str(name): str(cell) for name, cell in record.point.get("cells", {}).items()},
         {name.removesuffix(".name"): text for name, text in kept.items()},
+        fingerprint(*data),
         record.seed,
         evaluation,
         str(conditions.get("ids")),
         bool(conditions.get("simulated")),
+        bool(conditions.get("trained_on")),
     )
 
 

@@ -33,6 +33,7 @@ MOST_POINTS = 10_000  # in a sweep
 # Taken as typed: Hydra's grammar refuses or changes many ordinary file names.
 _VERBATIM = {
     "appearance.weights",
+    "baseline",
     "checkpoint",
     "compare",
     "corrections",
@@ -80,6 +81,8 @@ class Call:
         return parse(kind, {k: v for k, v in self.settings.items() if k in names})
 
     def group(self, kind: type[Settings], name: str) -> Settings:
+        if name not in self.settings:
+            raise InputError(f"the {name} settings are missing; choose them, as in {name}=paper")
         return parse(kind, self.settings[name], name)
 
     def flags(self) -> list[str]:
@@ -110,8 +113,8 @@ def compose_call(command: str, words: list[str] | Words) -> Call:
     if "data.root" in texts and "data" not in groups and "train_clips" in settings.get("data", {}):
         groups = {"data": "mot"} | groups  # the simulator has no folder
         settings = _compose(command, tuple(groups.items()), folders)
-    if given.config_folders and "experiment" in groups:
-        _check_experiment(groups["experiment"], settings, folders)
+    if given.config_folders:
+        settings = _completed(command, settings, groups, folders)
     call = Call(command, given.inputs, groups, settings, given.config_folders).overridden(texts)
     typed = {name: _value(name, texts[name]) for name in texts.keys() & _VERBATIM}
     try:
@@ -131,10 +134,9 @@ def _compose(command: str, groups: tuple[tuple[str, str], ...], folders: tuple[P
         if choices.count(choice) > 1:
             raise InputError(f"two config folders hold {group}/{choice}.yaml; rename yours")
     chosen = [f"{group}={choice}" for group, choice in groups]
-    search_path = json.dumps([f"file://{folder}" for folder in folders[1:]], ensure_ascii=False)
     try:
         with initialize_config_dir(str(CONFIGS), version_base="1.3"):
-            config = compose(command, [*chosen, f"hydra.searchpath={search_path}"])
+            config = compose(command, [*chosen, search_path(folders[1:])])
     except YAMLError as error:
         raise InputError(" ".join(str(error).split())) from error
     except (HydraException, OmegaConfBaseException) as error:
@@ -147,13 +149,33 @@ def _compose(command: str, groups: tuple[tuple[str, str], ...], folders: tuple[P
     return OmegaConf.to_container(config)
 
 
-def _check_experiment(name: str, settings: Mapping[str, Any], folders: tuple[Path, ...]) -> None:
-    """Hydra takes any name from a file, so a slip in a user's would change nothing."""
+def search_path(folders: tuple[Path, ...]) -> str:
+    """The override by which Hydra finds a user's config files."""
+    places = json.dumps([f"file://{folder}" for folder in folders], ensure_ascii=False)
+    return f"hydra.searchpath={places}"
+
+
+def _completed(
+    command: str, settings: dict[str, Any], groups: dict[str, str], folders: tuple[Path, ...]
+) -> dict[str, Any]:
+    """Hydra takes any name from a user's file, and misses none, so a slip would go unseen."""
     if "experiment" in settings:
-        raise InputError(f"experiment/{name}.yaml must begin with the line: # @package _global_")
-    known = [*_compose("train", (), folders), *_compose("eval", (), folders), "sweep"]
+        raise InputError("an experiment's file must begin with the line: # @package _global_")
+    known = [*_compose(command, (), folders), *_compose("train", (), folders), "sweep"]
+    known += _compose("eval", (), folders)
     if unknown := sorted(settings.keys() - set(known)):
-        raise InputError(f"experiment/{name}.yaml: {unknown_setting(unknown[0], known)}")
+        raise InputError(f"in the config files, {unknown_setting(unknown[0], known)}")
+    settings = dict(settings)
+    for group in ("data", "tracker"):
+        if group not in settings or (group, command) == ("data", "track"):
+            continue
+        if not isinstance(name := settings[group].get("name"), str):
+            raise InputError(f"{group}/{groups.get(group, '*')}.yaml needs a line name: NAME")
+        if name in _choices(group, (CONFIGS,)):  # a variant of one of ours
+            ours = _compose(command, ((group, name),), folders)
+            _check_names({f"{group}.{key}": "" for key in settings[group] if key != "name"}, ours)
+            settings = ours | settings | {group: ours[group] | settings[group]}
+    return settings
 
 
 def alternatives(name: str, text: str) -> list[str]:
@@ -227,5 +249,5 @@ def _check_names(texts: Mapping[str, str], settings: Mapping[str, Any]) -> None:
     for name in texts:
         if name == "data.root" and "data.train_clips" in known:
             raise InputError("data.root needs data=mot or data=mhptd")
-        if name not in known:
+        if name not in known and not ("model" in settings and name.startswith("model.options.")):
             raise InputError(unknown_setting(name, known))

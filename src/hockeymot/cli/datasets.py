@@ -19,6 +19,7 @@ from hockeymot.data.sim import SimulatedData, load_sim
 from hockeymot.errors import InputError
 from hockeymot.extensions import find_part
 from hockeymot.io.files import fingerprint
+from hockeymot.rink.homography import bridged
 from hockeymot.settings import NonNegative, parse
 
 log = logging.getLogger(__name__)
@@ -30,7 +31,8 @@ class _Counting:
 
 
 @dataclass(frozen=True)
-class _Misregistration:
+class _Registration:
+    homography_gap_s: NonNegative = 0
     homography_error_m: NonNegative = 0
     homography_error_memory_s: NonNegative = 0
 
@@ -72,12 +74,13 @@ def load_clips(call: Call, usual_split: str) -> list[Clip]:
 
 def validation_clips(call: Call) -> list[Clip]:
     split = call.settings["data"].get("val_split")
+    if str(split).lower() == "test":
+        raise InputError("data.val_split=test: choices made on the test clips flatter their scores")
     try:
         return load_split(call, split) if split else []
     except MissingSplit:
         if "data.val_split" in call.overrides:
             raise
-    log.info("There is no validation split, so the last weights will count as the best.")
     return []
 
 
@@ -95,17 +98,21 @@ def load_split(call: Call, split: str | None) -> list[Clip]:
     else:
         added = find_part("datasets", data["name"], {})(split, **own)
         clips = [replace(clip, labels=count_ids(clip.labels, ids)) for clip in added]
-    error = call.top(_Misregistration)
-    return [_misregistered(clip, error) for clip in clips] if error.homography_error_m else clips
+    return [_registered(clip, call.top(_Registration)) for clip in clips]
 
 
-def _misregistered(clip: Clip, error: _Misregistration) -> Clip:
-    from hockeymot.simulation.registration import misregistered
-
+def _registered(clip: Clip, wanted: _Registration) -> Clip:
+    if wanted.homography_gap_s and clip.homographies is not None:
+        reach_frames = wanted.homography_gap_s * clip.fps
+        clip = replace(clip, homographies=bridged(clip.homographies, reach_frames))
+    if not wanted.homography_error_m:
+        return clip
     if clip.homographies is None:
         raise InputError(f"homography_error_m needs homographies, and {clip.name} has none")
+    from hockeymot.simulation.registration import misregistered
+
     rng = np.random.default_rng(zlib.crc32(clip.name.encode()))
-    wrong = misregistered(clip, error.homography_error_m, error.homography_error_memory_s, rng)
+    wrong = misregistered(clip, wanted.homography_error_m, wanted.homography_error_memory_s, rng)
     return replace(clip, homographies=wrong)
 
 

@@ -3,24 +3,10 @@
 import sys
 from importlib import import_module
 
+from hockeymot.cli.commands import COMMANDS
 from hockeymot.cli.console import log_to_stderr
 from hockeymot.cli.words import read_words
 from hockeymot.errors import InputError
-
-# command: (module, arguments, what it does)
-COMMANDS = {
-    "track": ("track", "INPUT... out=DIR", "track videos, sequences and detection files"),
-    "detect": ("detect", "INPUT... out=DIR", "write the players' boxes as detection files"),
-    "register": ("register", "INPUT... out=DIR", "find where on the rink each frame looks"),
-    "train": ("train", "", "train a tracker, the encoder, the detector or the rink network"),
-    "eval": ("evaluate", "", "score a tracker, or result files, against labels"),
-    "collect": ("collect", "RUN... out=DIR", "compare scored runs in a table and a plot"),
-    "tune": ("tune", "", "search a tracker's settings on the validation clips"),
-    "rerun": ("rerun", "RUN out=DIR", "make a run again from its record"),
-    "landmarks": ("landmarks", "INPUT out=DIR", "write a page for clicking rink landmarks"),
-    "simulate": ("simulate", "out=DIR", "write simulated clips as MOTChallenge sequences"),
-    "download": ("download", "out=DIR", "fetch the labels of the MHPTD dataset"),
-}
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -71,4 +57,8 @@ def _run(command: str, arguments: list[str]) -> None:
             return
     # A rerun's settings are its record's, so it takes the bare words.
     call = words if command == "rerun" else compose_call(command, words)
-    import_module(f"hockeymot.cli.{module}").run(call)
+
+    from hockeymot.cli.claims import holding_claims
+
+    with holding_claims():
+        import_module(f"hockeymot.cli.{module}").run(call)

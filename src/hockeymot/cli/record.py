@@ -10,6 +10,7 @@ from typing import Any
 
 import msgspec
 
+from hockeymot.checkpoints import LAST
 from hockeymot.cli.config import Call, as_yaml
 from hockeymot.errors import InputError
 from hockeymot.io.files import fingerprint, write_text
@@ -38,7 +39,8 @@ class Record:
     Attributes:
         folder: the working directory, which relative paths in the settings start from.
         data: fingerprints of what it read, by split or input.
-        training: for `eval`, the settings that trained the checkpoint, if they lie beside it.
+        earlier_epochs: what a training run was set to before it was given more.
+        training: for `eval`, the record of the checkpoint's training, if that lies beside it.
         point: its place in a sweep.
     """
 
@@ -51,7 +53,8 @@ class Record:
     versions: dict[str, str]
     data: dict[str, str]
     settings: dict[str, Any]
-    training: dict[str, Any] | None = None
+    earlier_epochs: list[int] = field(default_factory=list)
+    training: "Record | None" = None
     point: dict[str, Any] = field(default_factory=dict)
 
 
@@ -60,21 +63,36 @@ def write_record(out: Path, call: Call, data: dict[str, str]) -> None:
     if call.command == "eval" and call.settings["checkpoint"]:
         with suppress(InputError):
             weights = Path(call.settings["checkpoint"]).expanduser()
-            training = read_record(weights.with_name("train.yaml")).settings
+            training = read_record(weights.with_name("train.yaml"))
     record = Record(
         FORMAT_VERSION,
         call.command,
         str(Path.cwd()),
         [str(path) for path in call.inputs],
         call.overrides,
-        (training or call.settings).get("seed"),
+        training.seed if training else call.settings.get("seed"),
         versions(),
         data,
         call.settings,
+        _earlier_epochs(out, call),
         training,
         call.point,
     )
     write_text(out / f"{call.command}.yaml", as_yaml(msgspec.to_builtins(record)))
+
+
+def schedule_group(settings: dict[str, Any]) -> str:
+    """The name of the settings that hold a training run's `epochs`."""
+    return "train" if settings["target"] == "tracker" else f"{settings['target']}_training"
+
+
+def _earlier_epochs(out: Path, call: Call) -> list[int]:
+    """The learning rate follows the number of epochs, so a rerun must take the same steps."""
+    if call.command != "train" or not (out / LAST).exists() or not (out / "train.yaml").exists():
+        return []
+    before, group = read_record(out / "train.yaml"), schedule_group(call.settings)
+    epochs = before.settings[group]["epochs"]
+    return before.earlier_epochs + [epochs] * (epochs != call.settings[group]["epochs"])
 
 
 def read_record(path: Path) -> Record:

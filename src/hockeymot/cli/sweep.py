@@ -2,82 +2,51 @@
 
 import logging
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from hockeymot.checkpoints import CUES
 from hockeymot.cli import collect, evaluate, train
 from hockeymot.cli.config import Call, compose_call
-from hockeymot.cli.datasets import has_labelled_split, load_clips, mot_layout
-from hockeymot.cli.launching import launch, launcher_overrides
+from hockeymot.cli.datasets import load_clips, validation_clips
+from hockeymot.cli.launching import attempt, launch
 from hockeymot.cli.outputs import output_folder
-from hockeymot.cli.sweep_points import Design, Job, as_overrides, plan_jobs
+from hockeymot.cli.sweep_jobs import Job, as_jobs
+from hockeymot.cli.sweep_points import Design, as_overrides, plan_points
 from hockeymot.cli.words import Words
 from hockeymot.cues import choose_cues
 from hockeymot.errors import InputError
+from hockeymot.trackers.loading import BUILT_IN, LEARNED
 
 log = logging.getLogger(__name__)
 
-_HOLD_OUT_EVERY = 3
+_FOR_THE_TABLE = ("baseline", "per_clip")
 
 
 def run(command: str, words: Words, design: Design) -> None:
-    launcher = launcher_overrides(words.overrides)
-    own = {name: text for name, text in words.overrides.items() if name not in launcher}
-    jobs = plan_jobs(command, replace(words, overrides=own), design)
-    if command == "train":
-        jobs = list(map(_kept_apart, jobs))
-        for line in {_scored_on(one) for job in jobs for one in job.scorings}:
-            log.info("Scoring on %s.", line)
-    where = {name: own[name] for name in ("out", "overwrite") if name in own}
-    table = compose_call("collect", Words(as_overrides(design.table) | where))
+    given = words.overrides
+    own = {name: text for name, text in given.items() if name not in _FOR_THE_TABLE}
+    points = plan_points(command, replace(words, overrides=own), design)
+    shown = {name: given[name] for name in (*_FOR_THE_TABLE, "out", "overwrite") if name in given}
+    table = compose_call("collect", Words(as_overrides(design.table) | shown))
     out = output_folder(replace(table, command="sweep"))
-    jobs = [
-        Job(job.training and _into(out, job.training), [_into(out, one) for one in job.scorings])
-        for job in jobs
-    ]
+    table, jobs = table.changed({"out": str(out)}), as_jobs(points, out)
+    folders = [Path(scoring.settings["out"]) for job in jobs for scoring in job.scorings]
+    collect.refuse_to_lose_rows(table, folders)
+    for clips in sorted({_scored_on(point.scoring) for point in points}):
+        log.info("Scoring on %s.", clips)
     log.info(
         "%d training run(s) and %d point(s) into %s; run the same command with out=%s to resume.",
-        *(sum(bool(job.training) for job in jobs), sum(len(job.scorings) for job in jobs)),
-        *(out, out),
+        *(sum(bool(job.training) for job in jobs), len(folders), out, out),
     )
-    faults = launch(_work, jobs, launcher, out)
-    done = [
-        one for job, fault in zip(jobs, faults, strict=True) if not fault for one in job.scorings
-    ]
-    if done:
-        folders = [Path(one.settings["out"]) for one in done]
-        collect.write_tables(table.changed({"out": str(out)}), folders)
-    failed = [
-        f"{(job.training or job.scorings[0]).settings['out']}: {fault}"
-        for job, fault in zip(jobs, faults, strict=True)
-        if fault
-    ]
-    if failed:
-        raise InputError("\n".join([f"{len(failed)} of {len(jobs)} runs failed:", *failed]))
 
-
-def _into(out: Path, call: Call) -> Call:
-    return call.changed({"out": str(out / call.settings["out"])})
-
-
-def _kept_apart(job: Job) -> Job:
-    """Where a dataset has no labelled test split, score on `val`, or else hold some clips out."""
-    training, scorings = job.training, []
-    for scoring in job.scorings:
-        data = scoring.settings["data"]
-        other = training and training.settings["data"].get("root") != data.get("root")
-        if data.get("split") or other or has_labelled_split(scoring, "test"):
-            changes = {}
-        elif has_labelled_split(scoring, data["val_split"]):
-            changes = {"data.split": data["val_split"]}
-        else:
-            names = [folder.name for folder in mot_layout(scoring).training_folders()]
-            if len(names) < 2:
-                raise InputError(f"{data['root']}: a sweep needs clips to train on and to score on")
-            changes = {"data.held_out": names[::_HOLD_OUT_EVERY]}
-            training = training and training.changed(changes)
-        scorings.append(scoring.changed(changes))
-    return Job(training, scorings)
+    faults: list[str] = []
+    for job, found in zip(jobs, launch(_work, jobs, words, out), strict=True):
+        faults += found if isinstance(found, list) else [found] * len(job.scorings)
+    outcomes = list(zip(folders, faults, strict=True))
+    if done := [folder for folder, fault in outcomes if not fault]:
+        collect.write_tables(table, done, len(folders) - len(done))
+    if failed := [f"{folder}: {fault}" for folder, fault in outcomes if fault]:
+        raise InputError("\n".join([f"{len(failed)} of {len(folders)} runs failed:", *failed]))
 
 
 def _scored_on(scoring: Call) -> str:
@@ -87,12 +56,15 @@ def _scored_on(scoring: Call) -> str:
     return f"the {data.get('split') or 'test'} clips"
 
 
-def _work(job: Job) -> None:
+def _work(job: Job) -> list[str]:
+    """Each scoring's fault, or an empty text if it had none."""
     trained = {}
     if job.training:
-        trained = train.fit(_with_shared_cues(job.training, job.scorings))
-    for scoring in job.scorings:
-        evaluate.run(scoring.changed(trained), unless_finished=True)
+        weights = train.fit(_with_shared_cues(job.training, job.scorings))["checkpoint"]
+        trained["checkpoint"] = str(Path(weights).resolve())  # however `out` is spelt
+    # A user's tracker may have been edited since, so it is always scored again.
+    ours = job.scorings[0].settings["tracker"]["name"] in BUILT_IN
+    return [attempt(partial(evaluate.run, one.changed(trained), ours)) for one in job.scorings]
 
 
 def _with_shared_cues(training: Call, scorings: list[Call]) -> Call:
@@ -104,10 +76,12 @@ def _with_shared_cues(training: Call, scorings: list[Call]) -> Call:
     clips = [clip for scoring in by_data.values() for clip in load_clips(scoring, "test")]
     if training.settings["tracker"]["name"] != "paper":
         return training
-    asked = training.settings["cues"]
-    shared, lacking = choose_cues(clips, "paper", CUES if asked is None else asked)
-    lacking.pop("camera", None)
-    if lacking and asked is not None:
-        cue, why = next(iter(lacking.items()))
-        raise InputError(f"cues= asks for {cue}, but the test data has {why}")
-    return training.changed({"cues": list(shared)}) if lacking else training
+    if (asked := training.settings["cues"]) is None:
+        shared, lacking = choose_cues(clips, "paper", None)
+        return training.changed({"cues": list(shared)}) if lacking else training
+    if wanted := set(asked) & set(LEARNED["paper"]):  # the table will credit the row with them
+        clips += load_clips(training, "train") + validation_clips(training)
+        for cue, why in choose_cues(clips, "paper", wanted)[1].items():
+            advice = "; homography_gap_s= bridges short gaps" * (cue == "rink")
+            raise InputError(f"cues= asks for {cue}, but there is {why}{advice}")
+    return training

@@ -1,25 +1,25 @@
-"""A sweep's words and its experiment's rows, as the runs that they come to."""
+"""A sweep's words and its experiment's rows, as the points that they come to."""
 
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import product
 from math import prod
-from pathlib import Path
 
 from hockeymot.cli.config import MOST_POINTS, Call, alternatives, compose_call
-from hockeymot.cli.words import Words, read_words
+from hockeymot.cli.datasets import has_labelled_split, mot_layout
+from hockeymot.cli.words import TEST, Words, read_words
 from hockeymot.errors import InputError
-from hockeymot.io.files import fingerprint
 from hockeymot.settings import parse
 from hockeymot.trackers.loading import LEARNED
 
-_TEST = "test."  # before a setting that holds for scoring alone
 _TRAINING_ONLY = re.compile(
     r"(model|objective|train|seed|target|online_checkpoint|data\.split)(\..*)?"
 )
-_SCORING_ONLY = ("checkpoint", "compare", "render", "results", "scorer")
+_SCORING_ONLY = ("checkpoint", "compare", "crops", "render", "results", "scorer")
+_OTHER_DATA = {f"{TEST}data", f"{TEST}data.root"}
+_HOLD_OUT_EVERY = 3
 
 Overrides = dict[str, str]
 
@@ -34,11 +34,20 @@ class Design:
 
 
 @dataclass(frozen=True)
-class Job:
-    """One training run, unless the tracker needs none, and all that is scored with it."""
+class Point:
+    """One run to score.
 
+    Attributes:
+        cells: what the table calls it.
+        training: None if its tracker needs none, or it is given weights.
+        training_words, scoring_words: the overrides that set it apart from the other points.
+    """
+
+    cells: Overrides
     training: Call | None
-    scorings: list[Call]
+    scoring: Call
+    training_words: Overrides
+    scoring_words: Overrides
 
 
 def read_design(command: str, words: Words) -> Design | None:
@@ -56,86 +65,70 @@ def as_overrides(text: str) -> Overrides:
     return read_words("train", shlex.split(text)).overrides
 
 
-def plan_jobs(command: str, words: Words, design: Design) -> list[Job]:
-    """Every point's settings are composed, and so checked by name, before any work starts.
+def plan_points(command: str, words: Words, design: Design) -> list[Point]:
+    """Every point's settings are composed, and so checked by name, before any work starts."""
 
-    Each call's `out` is still relative to the sweep's folder.
-    """
-    points = list(_points(words.overrides, design))
-    given = [overrides for _, overrides in points]
-    shared = {k for k, v in given[0].items() if all(other.get(k) == v for other in given)}
-    jobs: dict[Path, Job] = {}
-    for number, (cells, overrides) in enumerate(points):
-        training, scoring = _divide(overrides) if command == "train" else ({}, overrides)
-        test = _compose("eval", words, scoring)
-        trains = command == "train" and test.settings["tracker"]["name"] in LEARNED
-        trains = trains and "checkpoint" not in scoring
+    def compose(command: str, overrides: Overrides) -> Call:
+        call = compose_call(command, replace(words, overrides=overrides))
+        if call.settings.pop("sweep", None) and design == Design():
+            raise InputError(f"experiment={overrides['experiment']} is a sweep; run it on its own")
+        return call
+
+    grid, points = list(_grid(words.overrides, design)), []
+    shared = {k for k, v in grid[0][1].items() if all(other.get(k) == v for _, other in grid)}
+    for cells, overrides in grid:
+        for_training, for_scoring = _divide(overrides) if command == "train" else ({}, overrides)
+        training, scoring = None, compose("eval", for_scoring)
         own = {k: v for k, v in overrides.items() if k not in shared}
-        if command == "train" and not trains:  # so seeds and models make no difference
+        learned = scoring.settings["tracker"]["name"] in LEARNED
+        if command == "train" and learned and "checkpoint" not in for_scoring:
+            training = compose("train", for_training)
+            if training.settings["target"] != "tracker":
+                raise InputError("a sweep trains trackers; train other targets one at a time")
+        elif command == "train":  # so seeds and models make no difference
             own, cells = (
-                {k: v for k, v in named.items() if k not in training or k in scoring}
+                {k: v for k, v in named.items() if k not in for_training or k in for_scoring}
                 for named in (own, cells)
             )
-            test.settings.pop("model", None)
-        folder = _folder({k: v for k, v in own.items() if k in training or not trains})
-        if folder == Path() and len(points) > 1:
-            folder = Path("trained" if trains else "untrained")
-        if folder not in jobs:
-            train = _compose("train", words, training) if trains else None
-            if train and train.settings["target"] != "tracker":
-                raise InputError("a sweep trains trackers; train other targets one at a time")
-            jobs[folder] = Job(train and train.changed({"out": str(folder)}), [])
-        place = folder / _folder({k: v for k, v in own.items() if trains and k not in training})
-        if all(other.settings["out"] != str(place) for other in jobs[folder].scorings):
-            point = {"number": number, "cells": cells}
-            jobs[folder].scorings.append(replace(test.changed({"out": str(place)}), point=point))
-    return list(jobs.values())
+            scoring.settings.pop("model", None)
+        if command == "train" and _OTHER_DATA.isdisjoint(overrides):
+            training, scoring = _kept_apart(training, scoring)
+        trained = {k: v for k, v in own.items() if training and k in for_training}
+        rest = {k: v for k, v in own.items() if k not in trained}
+        points.append(Point(cells, training, scoring, trained, rest))
+    return points
 
 
-def _compose(command: str, words: Words, overrides: Overrides) -> Call:
-    call = compose_call(command, replace(words, overrides=overrides))
-    call.settings.pop("sweep", None)
-    return call
-
-
-def _points(given: Overrides, design: Design) -> Iterator[tuple[Overrides, Overrides]]:
+def _grid(given: Overrides, design: Design) -> Iterator[tuple[Overrides, Overrides]]:
     """Each point's cells in the table, and its overrides."""
     usual = as_overrides(design.over)
-    texts = {k: v for k, v in usual.items() if not _mentions(given, k)} | given
-    axes = {name: alternatives(name.removeprefix(_TEST), text) for name, text in texts.items()}
+    if not _OTHER_DATA.isdisjoint(given):
+        usual = {name: text for name, text in usual.items() if name not in _OTHER_DATA}
+    axes = {k: alternatives(k.removeprefix(TEST), text) for k, text in (usual | given).items()}
     rows = {label: as_overrides(text) for label, text in design.rows.items()} or {"": {}}
     if not 0 < len(rows) * prod(map(len, axes.values())) <= MOST_POINTS:
         raise InputError(f"a sweep takes 1 to {MOST_POINTS} points")
+    named = {*axes, *(name for row in rows.values() for name in row)}
+    columns = {
+        name: f"trained.{name}" if TEST + name in named else name.removeprefix(TEST)
+        for name, values in axes.items()
+        if len(values) > 1 and name != "seed"
+    }
     for label, row in rows.items():
         if clash := sorted(row.keys() & given.keys()):
             raise InputError(f"the experiment's row {label!r} sets {clash[0]}; leave it out")
         free = {name: values for name, values in axes.items() if name not in row}
         for values in product(*free.values()):
             chosen = dict(zip(free, values, strict=True)) | row
-            cells = {
-                name.removeprefix(_TEST): chosen[name]
-                for name in axes
-                if len(axes[name]) > 1 and name != "seed"
-            }
+            cells = {column: chosen[name] for name, column in columns.items()}
             yield ({"row": label} if label else {}) | cells, chosen
-
-
-def _mentions(overrides: Overrides, group: str) -> bool:
-    return any(name == group or name.startswith(f"{group}.") for name in overrides)
 
 
 def _divide(overrides: Overrides) -> tuple[Overrides, Overrides]:
     """Those for training, and those for scoring."""
-    test = {
-        name.removeprefix(_TEST): text
-        for name, text in overrides.items()
-        if name.startswith(_TEST) or name in _SCORING_ONLY
-    }
-    training = {
-        name: text
-        for name, text in overrides.items()
-        if not name.startswith(_TEST) and name not in _SCORING_ONLY
-    }
+    own = {name for name in overrides if name.startswith(TEST) or name in _SCORING_ONLY}
+    test = {name.removeprefix(TEST): text for name, text in overrides.items() if name in own}
+    training = {name: text for name, text in overrides.items() if name not in own}
     replaced = {*test, *["data"] * ("data.root" in test)}  # groups that scoring chooses anew
     inherited = {
         name: text
@@ -145,8 +138,16 @@ def _divide(overrides: Overrides) -> tuple[Overrides, Overrides]:
     return training, inherited | test
 
 
-def _folder(overrides: Mapping[str, str]) -> Path:
-    """Named after the overrides; a hash keeps apart those that had to be changed to fit."""
-    exact = ",".join(f"{name}={text}" for name, text in overrides.items())
-    name = re.sub(r"[^\w.,=+\[\]-]", "_", exact, flags=re.ASCII)[-120:]
-    return Path(name if name == exact else f"{name}-{fingerprint(exact)[:6]}")
+def _kept_apart(training: Call | None, scoring: Call) -> tuple[Call | None, Call]:
+    """Where a dataset has no labelled test split, score on `val`, or else hold some clips out."""
+    data = scoring.settings["data"]
+    if data.get("split") or has_labelled_split(scoring, "test"):
+        return training, scoring
+    if has_labelled_split(scoring, data["val_split"]):  # which then must not pick the epoch too
+        unvalidated = training and training.changed({"data.val_split": None})
+        return unvalidated, scoring.changed({"data.split": data["val_split"]})
+    names = [folder.name for folder in mot_layout(scoring).training_folders()]
+    if len(names) < 2:
+        raise InputError(f"{data['root']}: a sweep needs clips to train on and to score on")
+    held_out = {"data.held_out": names[::_HOLD_OUT_EVERY]}
+    return training and training.changed(held_out), scoring.changed(held_out)

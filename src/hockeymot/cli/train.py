@@ -6,6 +6,7 @@ import logging
 import shlex
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -26,6 +27,8 @@ from hockeymot.cli.tracking import describe_input, read_request
 from hockeymot.clip import Clip
 from hockeymot.cues import box_source, choose_cues, observe
 from hockeymot.errors import InputError
+from hockeymot.extensions import added_code
+from hockeymot.io.files import fingerprint
 from hockeymot.pipeline import Request
 from hockeymot.runtime import resolve_device
 from hockeymot.settings import Seed
@@ -37,6 +40,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+_SHAPING = ("graph", "trackers", "training")
 # The settings that `eval` must be given too.
 _FOR_EVAL = (
     "data",
@@ -47,6 +51,7 @@ _FOR_EVAL = (
     "cues",
     "detections",
     "ids",
+    "homography_gap_s",
     "homography_error_m",
     "homography_error_memory_s",
     "fps",
@@ -59,6 +64,8 @@ class _Run:
     target: Literal["tracker", "encoder"]
     seed: Seed
     online_checkpoint: Path | None
+    out: Path | None
+    overwrite: bool
 
 
 def run(call: Call) -> None:
@@ -90,6 +97,8 @@ def fit(call: Call) -> dict[str, str]:
     train, val = load_clips(call, "train"), validation_clips(call)
     if not any(clip.labels for clip in train):
         raise InputError("the training clips have no labelled boxes")
+    if not val:
+        log.info("There is no validation split, so the last weights will count as the best.")
     train, val = with_detections(call, train), with_detections(call, val)
     work = _fit_encoder if settings.target == "encoder" else _fit_tracker
     return work(call, settings, request, train, val)
@@ -97,7 +106,16 @@ def fit(call: Call) -> dict[str, str]:
 
 def _data(train: list[Clip], val: list[Clip], with_pictures: bool) -> dict[str, str]:
     splits = {"train": train, "val": val}
-    return {name: data_fingerprint(clips, with_pictures) for name, clips in splits.items()}
+    data = {name: data_fingerprint(clips, with_pictures) for name, clips in splits.items()}
+    return data | {"code": _shaping_code()}
+
+
+@cache  # a process keeps the code that it has loaded
+def _shaping_code() -> str:
+    """A hash of the code that shapes the weights: a run must not go on after that is edited."""
+    package = Path(__file__).parents[1]
+    ours = (path for part in _SHAPING for path in sorted((package / part).rglob("*.py")))
+    return fingerprint(*ours, *added_code())
 
 
 def _fit_encoder(
@@ -106,10 +124,10 @@ def _fit_encoder(
     from hockeymot.training.encoder_recipe import EncoderRecipe
 
     recipe = call.group(EncoderRecipe, "encoder_training")
-    from hockeymot.training.encoder import BEST_FILE, STATE_FILE, train_encoder
+    from hockeymot.training.encoder import BEST_FILE, train_encoder
 
-    out = claim_outputs(call, [BEST_FILE, STATE_FILE], data=_data(train, val, True))
-    best = train_encoder(train, val, recipe, out, request.device, run.seed, resume=True)
+    out = claim_outputs(call, [BEST, LAST, BEST_FILE], data=_data(train, val, True))
+    best = train_encoder(train, val, recipe, out, request.device, run.seed)
     return {"appearance.weights": str(best)}
 
 
@@ -118,11 +136,14 @@ def _fit_tracker(
 ) -> dict[str, str]:
     schedule = call.group(Schedule, "train")
     prepare = _paper_task if request.tracker == "paper" else _rollout_task
-    make_task = prepare(call, run, request, train, val)
-    looks = request.tracker == "paper" and (request.cues is None or "appearance" in request.cues)
-    out = claim_outputs(call, [BEST, LAST], data=_data(train, val, looks))
-    done = load_checkpoint(out / LAST).progress["epochs"] if (out / LAST).exists() else 0
-    if done >= schedule.epochs and (out / BEST).exists():
+    make_task, data = prepare(call, run, request, train, val)
+    if run.out and not run.overwrite and (done := _epochs_done(run.out)) > schedule.epochs:
+        raise InputError(f"{run.out} has had {done} epochs; for fewer, choose another out=")
+    out = claim_outputs(call, [BEST, LAST], data=data)
+    if (done := _epochs_done(out)) > schedule.epochs:
+        (out / LAST).unlink()
+        claim_outputs(call, [BEST, LAST], data=data)  # so that the record starts anew too
+    elif done == schedule.epochs and (out / BEST).exists():
         log.info("%s has had its %d epochs.", out, done)
         return {"checkpoint": str(out / BEST)}
 
@@ -138,10 +159,15 @@ def _fit_tracker(
     return {"checkpoint": str(loop.fit(make_task(), schedule, out, device, run.seed))}
 
 
+def _epochs_done(out: Path) -> int:
+    done = load_checkpoint(out / LAST).progress.get("epochs") if (out / LAST).exists() else 0
+    return done if isinstance(done, int) else 0  # resuming names what is wrong with it
+
+
 def _paper_task(
     call: Call, _: _Run, request: Request, train: list[Clip], val: list[Clip]
-) -> Callable[[], Task]:
-    """Check everything now; the function returned does the long work."""
+) -> tuple[Callable[[], Task], dict[str, str]]:
+    """Check and fingerprint everything now; the function returned does the long work."""
     from hockeymot.graph.frame_pairs import PairFeatures, PaperModel, PositionUnits
     from hockeymot.training.objectives import PaperObjective
 
@@ -171,12 +197,13 @@ def _paper_task(
             seen[: len(train)], seen[len(train) :], features, objective, request.settings, identity
         )
 
-    return make
+    data = _data(train, val, encoder is not None)
+    return make, data | ({"weights": encoder.identity} if encoder else {})
 
 
 def _rollout_task(
     call: Call, run: _Run, request: Request, train: list[Clip], val: list[Clip]
-) -> Callable[[], Task]:
+) -> tuple[Callable[[], Task], dict[str, str]]:
     from hockeymot.graph.hypotheses import NetworkShape
     from hockeymot.training.objectives import OfflineObjective, OnlineObjective
 
@@ -184,15 +211,17 @@ def _rollout_task(
     if request.source == "labels":
         train, val = ([replace(clip, detections=None) for clip in clips] for clips in (train, val))
     log.info("Training on the labelled tracks, through simulated detectors and encoders.")
+    data = _data(train, val, False)
     if request.tracker == "online":
         objective = call.group(OnlineObjective, "objective")
         from hockeymot.training.online import OnlineTask
 
-        return lambda: OnlineTask(train, val, shape, objective, request.settings, cues)
+        return lambda: OnlineTask(train, val, shape, objective, request.settings, cues), data
 
     pooled = call.group(OfflineObjective, "objective")
     online = find_weights("online", run.online_checkpoint, cues)
     assert online is not None
     from hockeymot.training.offline import OfflineTask
 
-    return lambda: OfflineTask(train, val, shape, pooled, request.settings, cues, online, run.seed)
+    make = partial(OfflineTask, train, val, shape, pooled, request.settings, cues, online, run.seed)
+    return make, data | {"weights": fingerprint(online.path)}

@@ -7,10 +7,9 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 from hockeymot.cli.config import Call
-from hockeymot.cli.datasets import data_fingerprint, load_split, with_detections
+from hockeymot.cli.datasets import data_fingerprint, validation_clips, with_detections
 from hockeymot.cli.outputs import claim_outputs
 from hockeymot.cli.tracking import log_setups, read_request
-from hockeymot.data.mot import MissingSplit
 from hockeymot.errors import InputError
 from hockeymot.evaluation.metrics import Scorer, Scores, evaluate
 from hockeymot.io.files import fingerprint, write_text
@@ -40,15 +39,10 @@ def run(call: Call) -> None:
     space = search_space(ranges, usual)
     if call.settings["data"].get("split"):
         raise InputError("tune scores the validation clips; name them with data.val_split=")
-    if (split := call.settings["data"].get("val_split") or "val").lower() == "test":
-        raise InputError("settings tuned on the test clips would flatter their scores; use val")
-    try:
-        clips = load_split(call, split)
-    except MissingSplit as error:
-        raise InputError(f"{error}. Tuning needs validation clips: data.val_split=NAME") from error
+    clips = validation_clips(call)
     plans = [plan(clip, request) for clip in with_detections(call, clips)]
     if not plans:
-        raise InputError("tuning needs validation clips")
+        raise InputError("tuning needs validation clips: a val folder, or data.val_split=NAME")
     data = {
         "val": data_fingerprint(clips, any("appearance" in p.setup.cues for p in plans)),
         "weights": fingerprint(*(p.setup.weights.path for p in plans if p.setup.weights)),

@@ -32,3 +32,15 @@ def camera_motions(homographies: np.ndarray) -> list[np.ndarray | None]:
     for frame, step in zip(frames, steps, strict=True):
         motions[frame] = step
     return motions
+
+
+def bridged(homographies: np.ndarray, reach_frames: float) -> np.ndarray:
+    """Each frame without a homography takes the nearest one, if that is within reach."""
+    frames, solved = (
+        np.arange(len(homographies)),
+        np.flatnonzero(np.isfinite(homographies[:, 0, 0])),
+    )
+    if not len(solved):
+        return homographies
+    nearest = solved[np.searchsorted((solved[1:] + solved[:-1]) / 2, frames)]
+    return homographies[np.where(np.abs(nearest - frames) <= reach_frames, nearest, frames)]

@@ -21,22 +21,31 @@ _RESAMPLES = 10_000
 
 @dataclass(frozen=True)
 class Run:
-    """`cells` are what its sweep calls it, if it is from one; `settings` are all that count."""
+    """One `eval`.
+
+    Attributes:
+        sweep: the same for the runs of one sweep, which calls this one by its `cells`.
+        settings: all that bear on the scores, but for the seed.
+        data: a hash of the clips and code that it was trained and scored with.
+        unfair: whether it was scored on clips that it was trained on.
+    """
 
     folder: Path
+    sweep: str
     cells: dict[str, str]
     settings: dict[str, str]
+    data: str
     seed: int | None
     evaluation: Evaluation
     ids: str
     simulated: bool
+    unfair: bool
 
-    def counts_like(self, other: "Run") -> bool:
-        ours, theirs = (
-            (run.ids, run.evaluation.scorer, sorted(run.evaluation.sequences))
-            for run in (self, other)
-        )
-        return ours == theirs
+    @property
+    def measure(self) -> object:
+        """Only runs with the same one can be set against each other."""
+        sizes = {clip: counts.labelled for clip, counts in self.evaluation.counts.items()}
+        return self.ids, self.evaluation.scorer, sizes
 
 
 class Spread(NamedTuple):
@@ -72,23 +81,24 @@ class Comparison:
     note: str
 
 
-def compare(runs: Sequence[Run], baseline: int | None = None, per_clip: bool = False) -> Comparison:
+def compare(runs: Sequence[Run], baseline: str | None = None, per_clip: bool = False) -> Comparison:
     """One row for each set of runs that differ in nothing but their seed.
 
-    `baseline` counts those rows from 1. By default a row is set against the first that counts the
-    same clips in the same way and, if the rows are an experiment's, has the same other cells.
+    `baseline` is a row's label, or `column=cell`; by default, the first row's. Each row is set
+    against a baseline that counts the same clips in the same way: the one with the same other
+    cells, or else the first.
     """
     groups = _by_settings(runs)
-    if baseline and baseline > len(groups):
-        raise InputError(f"baseline={baseline}, but the table has {len(groups)} row(s)")
     columns, cells = _cells([group[0] for group in groups])
+    mark = _baseline_mark(baseline, cells)
     rows = []
     for group, own in zip(groups, cells, strict=True):
-        rivals = [groups[baseline - 1]] if baseline else groups
-        if "row" in own and not baseline:
-            alike = (other | {"row": ""} == own | {"row": ""} for other in cells)
-            rivals = [rival for rival, same in zip(groups, alike, strict=True) if same]
-        base = next((rival for rival in rivals if rival[0].counts_like(group[0])), None)
+        rivals = [
+            (other != own | mark, number)
+            for number, other in enumerate(cells)
+            if other | mark == other and groups[number][0].measure == group[0].measure
+        ]
+        base = groups[min(rivals)[1] if mark else rivals[0][1]] if rivals else None
         results = [run.evaluation for run in group]
         for clip in results[0].sequences if per_clip else ():
             rows.append(_row(own, clip, [result.sequences[clip] for result in results]))
@@ -100,26 +110,38 @@ def compare(runs: Sequence[Run], baseline: int | None = None, per_clip: bool = F
     return Comparison(columns, rows, _note(runs))
 
 
+def _baseline_mark(baseline: str | None, cells: Sequence[dict[str, str]]) -> dict[str, str]:
+    """The cell that a baseline row must have, if any."""
+    for row in cells:
+        for name, cell in row.items():
+            if baseline and baseline in (cell, f"{name}={cell}"):
+                return {name: cell}
+    if baseline:
+        log.warning("No row has %s, so the first is the baseline.", baseline)
+    return {"row": cells[0]["row"]} if "row" in cells[0] else {}
+
+
 def _by_settings(runs: Sequence[Run]) -> list[list[Run]]:
     groups: dict[object, dict[int | None, Run]] = defaultdict(dict)
     for run in runs:
-        key = (*sorted(run.settings.items()), *run.evaluation.sequences)
+        key = (run.data, *sorted(run.settings.items()))
         if (first := groups[key].setdefault(run.seed, run)) is not run:
             if first.evaluation != run.evaluation:
                 raise InputError(
                     f"{first.folder} and {run.folder} have the same settings and seed but other "
-                    "scores, so their data or code differed; leave one out"
+                    "scores, so their weights or code differed; leave one out"
                 )
             log.info("%s repeats %s, and counts once.", run.folder, first.folder)
     return [list(seeds.values()) for seeds in groups.values()]
 
 
 def _cells(runs: Sequence[Run]) -> tuple[list[str], list[dict[str, str]]]:
-    """The sweeps' own columns, and the settings that differ where those tell no rows apart."""
+    """The sweeps' own columns, and the settings that differ in ways that those do not explain."""
+    one_sweep = len({run.sweep for run in runs}) == 1
     values: dict[object, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     for run in runs:
         for name, text in run.settings.items():
-            values[tuple(run.cells.items())][name].add(text)
+            values[one_sweep and tuple(run.cells.items())][name].add(text)
     differing = [name for alike in values.values() for name in alike if len(alike[name]) > 1]
     columns = list(dict.fromkeys([*(name for run in runs for name in run.cells), *differing]))
     cells = [{name: (run.settings | run.cells).get(name, "") for name in columns} for run in runs]
@@ -130,7 +152,13 @@ def _cells(runs: Sequence[Run]) -> tuple[list[str], list[dict[str, str]]]:
         and all(row[name] in ("", row.get(name.removeprefix("trained."))) for row in cells)
     }
     columns = [name for name in columns if name not in echoes]
-    return columns, [{name: row[name] for name in columns} for row in cells]
+    cells = [{name: row[name] for name in columns} for row in cells]
+    if len({tuple(row.values()) for row in cells}) == len(cells):
+        return columns, cells
+    told_apart = [
+        row | {"data or code": run.data[:6]} for row, run in zip(cells, runs, strict=True)
+    ]
+    return [*columns, "data or code"], told_apart
 
 
 def _row(cells: dict[str, str], clip: str | None, seeds: Sequence[Scores]) -> Row:
@@ -168,7 +196,10 @@ def _note(runs: Sequence[Run]) -> str:
     sizes = " or ".join(map(str, sorted({len(run.evaluation.sequences) for run in runs})))
     simulated = sum(run.simulated for run in runs)
     kind = " simulated" if simulated == len(runs) else " partly simulated" * bool(simulated)
-    return (
-        f"Pooled over {sizes}{kind} clip(s), by {scorers}. Mean ± standard deviation over seeds. "
+    splits = " or ".join(sorted({run.settings.get("data.split", "null") for run in runs}))
+    unfair = "Not a fair test: some weights were trained on these clips. "
+    return unfair * any(run.unfair for run in runs) + (
+        f"Pooled over {sizes}{kind} {splits.replace('null', 'test')} clip(s), by {scorers}. "
+        "Mean ± standard deviation over seeds. "
         "Changes are from the baseline, with a 95% paired bootstrap interval over clips."
     )

@@ -14,6 +14,7 @@ from hockeymot.study.comparison import Comparison, Row
 
 _TITLES = {"IDF1": "IDF1 (%), higher is better", "IDsw": "ID switches, lower is better"}
 _NUMBER = re.compile(r"-?\d+(\.\d+)?(e-?\d+)?")
+_UNDATED = {"CreationDate": None}  # so that equal tables give equal files
 _STYLE = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
 
 
@@ -42,7 +43,7 @@ def write_plots(paths: Sequence[Path], comparison: Comparison) -> None:
         figure.supxlabel(comparison.note.partition(" Changes")[0], fontsize="small", color="0.4")
         for path in paths:
             with whole_file(path) as scratch:
-                figure.savefig(scratch, format=path.suffix[1:], dpi=130)
+                figure.savefig(scratch, format=path.suffix[1:], dpi=130, metadata=_UNDATED)
 
 
 def _label(row: Row, but: str = "") -> str:

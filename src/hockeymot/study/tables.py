@@ -16,12 +16,13 @@ def as_text(comparison: Comparison) -> str:
     return f"{_tabulate(comparison, _cells(comparison), 'simple')}\n{comparison.note}"
 
 
+def _in_markdown(text: str) -> str:
+    return re.sub(r"[\\`*<>|&$~]|\](?=[(\[])|\b_|_\b", r"\\\g<0>", text)
+
+
 def as_markdown(comparison: Comparison) -> str:
-    cells = [
-        [re.sub(r"[\\`*<>|&$~]|\](?=[(\[])|\b_|_\b", r"\\\g<0>", cell) for cell in row]
-        for row in _cells(comparison)
-    ]
-    return f"{_tabulate(comparison, cells, 'pipe')}\n\n{comparison.note}\n"
+    cells = [list(map(_in_markdown, row)) for row in _cells(comparison)]
+    return f"{_tabulate(comparison, cells, 'pipe')}\n\n{_in_markdown(comparison.note)}\n"
 
 
 def as_latex(comparison: Comparison) -> str:
@@ -30,7 +31,7 @@ def as_latex(comparison: Comparison) -> str:
         [re.sub(r"^[\[*]", r"{\g<0>}", cell.translate(_LATEX)) for cell in row]
         for row in _cells(comparison)
     ]
-    return f"% {comparison.note}\n{_tabulate(comparison, cells, 'latex_raw')}\n"
+    return f"% {' '.join(comparison.note.split())}\n{_tabulate(comparison, cells, 'latex_raw')}\n"
 
 
 def as_csv(comparison: Comparison) -> str:

@@ -19,7 +19,7 @@ LEARNED: dict[str, tuple[Cue, ...]] = {
     "online": CUES,
     "offline": CUES,
 }
-_CLASSES = {
+BUILT_IN = {
     "paper": "hockeymot.trackers.paper:PaperTracker",
     "online": "hockeymot.trackers.online.tracker:OnlineTracker",
     "offline": "hockeymot.trackers.offline.tracker:OfflineTracker",
@@ -85,7 +85,7 @@ def load_tracker(
 
 
 def _tracker_class(name: str) -> Any:
-    return find_part("trackers", name, _CLASSES)
+    return find_part("trackers", name, BUILT_IN)
 
 
 def tracker_cues(name: str) -> tuple[Cue, ...]:

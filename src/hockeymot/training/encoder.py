@@ -13,7 +13,7 @@ import torch
 
 from hockeymot.appearance.osnet import Embedder
 from hockeymot.appearance.weights import TORCHREID_CROP_SIZE, OSNetWeights, load_osnet_weights
-from hockeymot.checkpoints import LAST, Provenance, load_checkpoint
+from hockeymot.checkpoints import Provenance, load_checkpoint
 from hockeymot.clip import Clip
 from hockeymot.errors import InputError
 from hockeymot.evaluation.metrics import Scores
@@ -28,7 +28,6 @@ from hockeymot.training.loop import Batch, fit
 log = logging.getLogger(__name__)
 
 BEST_FILE = "encoder.safetensors"
-STATE_FILE = LAST
 _VAL_CROPS_SHARE = 0.2  # of `max_crops`
 
 
@@ -39,13 +38,12 @@ def train_encoder(
     out: Path,
     device: Device,
     seed: int,
-    resume: bool = True,
 ) -> Path:
     """Train on clips with labels and pictures, and return the best weight file.
 
     The best weights have the highest rank-1 on `val_clips` and the held-out stills; the initial
-    ones compete too. With nothing to validate on, the last are kept. `resume` goes on from the
-    last whole epoch in `out`, if any, and gives the weights that an unbroken one would.
+    ones compete too. With nothing to validate on, the last are kept. It goes on from the last
+    whole epoch in `out`, if any, and gives the weights that an unbroken run would.
     """
     target = resolve_device(device)
     for clip in (*clips, *val_clips):
@@ -57,8 +55,6 @@ def train_encoder(
     kept, epoch, before = task.weights(), 0, task.validate()
     if before:
         log.info("Before training: validation rank-1 %.4g", before["rank-1"])
-    if not resume:
-        (out / STATE_FILE).unlink(missing_ok=True)
     best = load_checkpoint(fit(task, recipe.schedule(), out, target, seed))
     if not before or best.progress["best_score"] >= before["rank-1"]:
         best.load_into(task.network)
