@@ -60,10 +60,10 @@ class Job(NamedTuple):
 
 
 JOBS = {
-    "train": Job(f"train tracker=paper {SMALL} train.epochs=60", 0.5),
-    "sweep": Job(f"train -m tracker=paper {SMALL} train.epochs=12 model.steps=1,2,3,4", 0.5),
-    "appearance": Job("track {inputs}/clips tracker=online render=false", 0.8),
     "video": Job("track {inputs}/game.mp4 analysis_fps=4", 3.0),
+    "appearance": Job("track {inputs}/clips tracker=online render=false", 0.8),
+    "sweep": Job(f"train -m tracker=paper {SMALL} train.epochs=25 model.steps=1,2,3,4", 0.5),
+    "train": Job(f"train tracker=paper {SMALL} train.epochs=100", 0.5),
 }
 
 
@@ -160,11 +160,13 @@ class Trial:
             return status, said.read(), written
 
     def _strike(self, process: subprocess.Popen, fault: str) -> None:
+        if process.poll() is not None:
+            return
         if fault == "full disk":
-            with suppress(OSError), (self._folder / "ballast").open("wb", buffering=0) as ballast:
-                while True:
-                    ballast.write(bytes(2**20))
-        elif process.poll() is None:
+            os.killpg(process.pid, signal.SIGSTOP)
+            _fill_disk(self._folder / "ballast")
+            os.killpg(process.pid, signal.SIGCONT)
+        else:
             os.killpg(process.pid, signal.SIGINT if fault == "SIGINT" else signal.SIGKILL)
 
     def _files(self) -> dict[str, str]:
@@ -192,6 +194,14 @@ class Trial:
 
 def _is_progress(event: str) -> bool:
     return (" out/" in event and not event.endswith(BOOKKEEPING)) or " cache/" in event
+
+
+def _fill_disk(ballast: Path) -> None:
+    with ballast.open("wb") as file:
+        for step_bytes in (2**20, 2**10):
+            with suppress(OSError):
+                while True:
+                    os.posix_fallocate(file.fileno(), ballast.stat().st_size, step_bytes)
 
 
 def _let_work(process: subprocess.Popen, cpu_s: float) -> None:
@@ -232,8 +242,8 @@ def main() -> None:
                 faults.insert(rng.randrange(count + 1), "full disk")
             trial = Trial(JOBS[name], inputs, Path(tempfile.mkdtemp(dir=small)), rng)
             for fault in faults:
-                while not trial.run(fault):
-                    pass
+                assert any(trial.run(fault) for _ in range(5)), f"{name} outran {fault} five times"
+                print(f"{name}: {fault}", file=sys.stderr)
             trial.end()
             rows.append({"job": name} | dict(sorted(trial.counts.items())))
             print(rows[-1], file=sys.stderr)

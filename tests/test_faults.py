@@ -96,6 +96,34 @@ with whole_file(pathlib.Path("out", sys.argv[1])) as scratch:
     }
 
 
+@pytest.mark.parametrize("where", ["import library", "Finalised()"])
+def test_ctrl_c_is_not_lost_in_an_import_or_a_callback(where):
+    Path("library.py").write_text("""
+import signal
+try:
+    signal.raise_signal(signal.SIGINT)
+except KeyboardInterrupt:
+    raise ImportError("initialization failed")
+""")
+    script = f"""
+import signal, sys, time
+from hockeymot.cli.console import log_to_stderr
+class Finalised:
+    def __del__(self):
+        signal.raise_signal(signal.SIGINT)
+signal.signal(signal.SIGINT, signal.default_int_handler)
+log_to_stderr()
+try:
+    {where}
+    for _ in range(6000):
+        time.sleep(0.01)
+except KeyboardInterrupt:
+    sys.exit(130)
+"""
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True)
+    assert (ended.returncode, ended.stderr) == (130, b"")
+
+
 @contextmanager
 def files_of_at_most(size_bytes):
     usual = resource.getrlimit(resource.RLIMIT_FSIZE)

@@ -161,7 +161,8 @@ class Record:
         last = self.shots[-1] if self.shots else None
         earlier_s = last.times_s[-1] if last else -math.inf
         return bool(
-            1 <= shot.first_frame <= limits.LAST_FRAME
+            0 <= shot.number <= len(self.shots) + 1
+            and 1 <= shot.first_frame <= limits.LAST_FRAME
             and (last is None or shot.first_frame == last.last_frame + 1)
             and (np.diff([earlier_s, *shot.times_s, math.inf]) > 0).all()
             and (np.diff([-1, *shot.analysed, len(shot.times_s)]) > 0).all()
