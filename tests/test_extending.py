@@ -46,7 +46,7 @@ def test_the_example_adds_a_feature_a_network_a_tracker_and_a_dataset(tmp_path):
     assert done.returncode == 0, done.stderr
 
     with (tmp_path / "idea/table.csv").open() as file:
-        scores = {row["row"]: float(row["IDF1"]) for row in csv.DictReader(file)}
+        scores = {row["variant"]: float(row["IDF1"]) for row in csv.DictReader(file)}
     assert list(scores) == ["Nearest box", "Edges alone", "Edges alone, with area"]
     assert min(scores.values()) > 99
     trained = sorted(tmp_path.glob("idea/*/best.safetensors"))

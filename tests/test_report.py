@@ -73,7 +73,18 @@ def test_a_player_in_the_open_without_boxes_is_a_missed_detection():
 def test_a_box_that_the_tracker_dropped_is_no_missed_detection():
     clip = scene(skater(200, 300, 50), *BYSTANDERS)
     cause, found = only_switch(clip, switched(clip, without=[30]), given=clip.labels)
-    assert (cause, found.untracked_s[0]) == ("none fits", pytest.approx(1 / 30))
+    assert (cause, found.untracked_s[0]) == ("dropped detection", pytest.approx(1 / 30))
+
+
+def test_a_false_track_on_the_player_is_a_second_box():
+    clip = scene(skater(300, 300))
+    tracks = switched(clip)
+    assert only_switch(clip, tracks)[0] == "none fits"
+    extra = tracks[tracks.frames == 30]
+    extra = extra.replace(xyxy=extra.boxes.xyxy + 15, track_ids=[99])
+    both = Detections.concatenate([tracks.boxes, extra.boxes])
+    cause, _ = only_switch(clip, BoxTable.sorted(np.r_[tracks.frames, 30], both))
+    assert cause == "second box"
 
 
 def test_a_return_is_a_re_entry_but_a_label_dropped_behind_a_player_is_not():

@@ -98,6 +98,14 @@ def test_what_differs_between_sweeps_or_in_the_data_is_shown():
     ]
 
 
+def test_the_note_says_what_is_unlike_and_few_clips_give_no_interval():
+    table = compare([scored([0.5] * 4, a=0), scored([0.6] * 4, a=1), scored([0.6], a=2)])
+    assert table.rows[1].changes["IDF1"] == (pytest.approx(10), None)
+    assert "Rows differ in their clips" in table.note and "no interval" in table.note
+    two = [scored([1], tracker=name, **{"tracker.limit": name}) for name in ("sort", "online")]
+    assert compare(two).columns == ["tracker"]
+
+
 def test_names_stay_text_in_every_form(tmp_path):
     names = ["=1+1", r"[a] \input{x} 5% & $\bad$", "<b>|*x*\n[y](z)"]
     table = compare([scored([0.5, 0.7], name=name) for name in names], per_clip=True)

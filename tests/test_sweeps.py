@@ -10,6 +10,7 @@ import pytest
 from scenes import write_clip
 
 from hockeymot import load_encoder
+from hockeymot.checkpoints import load_checkpoint
 from hockeymot.cli import evaluate
 from hockeymot.cli.config import CONFIGS
 from hockeymot.cli.main import main
@@ -65,6 +66,7 @@ def test_a_sweep_trains_scores_and_collects_each_point_and_goes_on_where_it_stop
     with monkeypatch.context() as patch:
         patch.setattr(evaluate, "run", stop_at_the_third)
         assert main(sweep) == 130
+    assert capsys.readouterr().err.endswith("the same command with out=sweep goes on\n")
     kept = [*Path().glob("sweep/*/*.safetensors"), *Path().glob("sweep/*/metrics.json")]
     stamps = [path.stat().st_mtime_ns for path in kept]
     assert len(kept) == 3 * 2 + 2
@@ -83,6 +85,7 @@ def test_a_sweep_trains_scores_and_collects_each_point_and_goes_on_where_it_stop
     assert {"python", "torch", "hockeymot"} <= record.versions.keys() and record.data["test"]
 
     more = ["train.weight_decay=0.1,0.0", "model.steps=2,1", f"out={Path('sweep').resolve()}"]
+    more += [clips + "/"]
     assert main([*sweep, *more]) == 0  # reordered, respelt and with a new axis, it keeps its runs
     assert [path.stat().st_mtime_ns for path in kept] == stamps and len(table("sweep")) == 4
     assert main(["collect", "sweep", "out=again"]) == 0
@@ -99,7 +102,7 @@ def test_training_does_not_go_on_with_other_labels(clips, capsys):
     labels = Path("my clips, 2026/game 1/gt/gt.txt")
     labels.write_text(labels.read_text().replace(",60,110,", ",61,110,", 1))
     assert main(["train", clips, *SHORT, "train.epochs=3", "out=run"]) == 2
-    assert "other settings, data or code" in capsys.readouterr().err
+    assert "other settings, data or code ('train' has changed)" in capsys.readouterr().err
 
 
 def test_a_run_given_more_epochs_reruns_the_same_and_takes_no_fewer(clips, capsys):
@@ -237,6 +240,27 @@ def test_a_mistake_is_named_before_any_work(command, cause, capsys):
     write_clip(Path("clip"))
     assert main(command.split()) == 2
     assert cause in capsys.readouterr().err and not Path("outputs").exists()
+
+
+def test_a_plain_folder_keeps_training_validation_and_test_clips_apart(clips, capsys):
+    assert main(["tune", clips, "tracker=deep_eiou", "trials=1", "out=tuned"]) == 0
+    assert read_record(Path("tuned/tune.yaml")).settings["data"]["validate_on"] == [
+        "game 1",
+        "game 2",
+    ]
+    assert main([*shlex.split(capsys.readouterr().out.splitlines()[-1])[1:], "out=best"]) == 0
+    assert list(json.loads(Path("best/metrics.json").read_text())["sequences"]) == [
+        "game 0",
+        "game 3",
+    ]
+
+    aside = ["data.validate_on=game 1", "data.held_out=game 2"]
+    assert main(["train", clips, *SHORT, *aside, "out=run"]) == 0
+    trained_on = load_checkpoint(Path("run/best.safetensors")).provenance.training_clips
+    assert trained_on == ("game 0", "game 3") and "validation IDF1" in capsys.readouterr().err
+    assert main(["train", clips, *SHORT, "data.val_split=game 1"]) == 2
+    assert "data.validate_on=" in capsys.readouterr().err
+    assert main(["tune", clips, "data.validate_on=game 1", "data.held_out=game 1"]) == 2
 
 
 def test_a_search_improves_on_val_and_a_stopped_one_ends_the_same(capsys):

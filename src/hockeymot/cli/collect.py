@@ -45,7 +45,7 @@ def refuse_to_lose_rows(call: Call, folders: list[Path]) -> None:
         for lost in sorted(earlier.keys() - {str(folder.resolve()) for folder in folders}):
             raise InputError(
                 f"the table in {choices.out} has {lost}, which this one lacks; "
-                "choose another out=, or set overwrite=true"
+                "list the earlier values too, choose another out=, or set overwrite=true"
             )
 
 
@@ -86,6 +86,8 @@ def _runs_in(folder: Path) -> list[Path]:
 def _read_run(folder: Path, record: Record, sweep: str) -> Run:
     """Of a setting that both training and scoring have, training's is `trained.<name>`."""
     settings: dict[str, Any] = dict(flattened(record.settings))
+    if root := settings.get("data.root"):
+        settings["data.root"] = str(Path(root))  # without a trailing slash
     data = [record.data.get("test", "")]
     if training := record.training:
         settings["checkpoint"] = Path(settings["checkpoint"]).name
@@ -96,6 +98,7 @@ def _read_run(folder: Path, record: Record, sweep: str) -> Run:
                 settings[f"trained.{name}" if name in settings else name] = value
     kept = {k: _shown(v) for k, v in settings.items() if not _is_among(k, _NOT_A_DIFFERENCE)}
     evaluation, conditions = read_metrics(folder / "metrics.json")
+    inputs = list((conditions.get("inputs") or {}).values())
     return Run(
         folder,
         sweep,
@@ -107,6 +110,8 @@ def _read_run(folder: Path, record: Record, sweep: str) -> Run:
         str(conditions.get("ids")),
         bool(conditions.get("simulated")),
         bool(conditions.get("trained_on")),
+        frozenset(str(one.get("detections")) for one in inputs),
+        frozenset(str(cue) for one in inputs for cue in one.get("cues", ())),
     )
 
 

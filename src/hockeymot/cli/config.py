@@ -58,7 +58,7 @@ _VERBATIM = {
     "url",
 }
 _LISTS = {"cues", "image_size", "data.image_size", "model.edge_features"}
-_NAME_LISTS = {"data.held_out"}  # of clips, which may be called anything
+_NAME_LISTS = {"data.held_out", "data.validate_on"}  # of clips, which may be called anything
 
 
 @dataclass(frozen=True)
@@ -130,7 +130,8 @@ def _compose(command: str, groups: tuple[tuple[str, str], ...], folders: tuple[P
     for group, choice in groups:
         choices = _choices(group, folders)
         if choice not in choices:
-            raise InputError(f"{group}={choice}: choose {', '.join(choices)}")
+            folder = "; for a folder, give data.root=" * (group == "data")
+            raise InputError(f"{group}={choice}: choose {', '.join(choices)}{folder}")
         if choices.count(choice) > 1:
             raise InputError(f"two config folders hold {group}/{choice}.yaml; rename yours")
     chosen = [f"{group}={choice}" for group, choice in groups]
@@ -221,7 +222,18 @@ def settings_help(command: str, words: Words) -> str:
     groups = [name for name in ("data", "tracker") if "name" in settings.get(name, {})]
     groups += ["model"] * (command == "train") + ["experiment"] * (command in ("train", "eval"))
     choices = "".join(f"{group}={'|'.join(_choices(group, folders))}\n" for group in groups)
-    return f"{choices}\n{as_yaml(settings)}\nThe files in {CONFIGS} explain each setting."
+    if "target" in settings:  # only the chosen target's recipe
+        own = f"{settings['target']}_training"
+        settings = {k: v for k, v in settings.items() if k == own or not k.endswith("_training")}
+        choices += "target=tracker|encoder|detector|rink\n"
+    if "data" in groups:
+        choices += "data.root=DIR reads your own clips.\n"
+    if command in ("train", "eval"):
+        choices += "After -m, name=1,2,3 runs each value and compares them.\n"
+    return (
+        f"{choices}\n{as_yaml(settings)}\nAdd a choice before --help to see its settings. "
+        f"The files in {CONFIGS} explain each."
+    )
 
 
 def as_yaml(settings: dict[str, Any]) -> str:
@@ -249,5 +261,7 @@ def _check_names(texts: Mapping[str, str], settings: Mapping[str, Any]) -> None:
     for name in texts:
         if name == "data.root" and "data.train_clips" in known:
             raise InputError("data.root needs data=mot or data=mhptd")
+        if "results" in settings and name.startswith(("model.", "objective.", "train.")):
+            raise InputError(f"{name} is a setting of `train`; a checkpoint brings its own model")
         if name not in known and not ("model" in settings and name.startswith("model.options.")):
             raise InputError(unknown_setting(name, known))

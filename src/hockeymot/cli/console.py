@@ -2,10 +2,14 @@
 
 import _thread
 import logging
+import shlex
 import signal
 import sys
 import threading
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from traceback import walk_stack
 from types import FrameType
 from typing import Any
@@ -18,6 +22,16 @@ def log_to_stderr() -> None:
     # PyG calls torch.jit.script when imported; users can do nothing about that.
     warnings.filterwarnings("ignore", r"`torch\.jit\.script` is deprecated")
     _never_lose_ctrl_c()
+
+
+@contextmanager
+def resumable(out: Path) -> Iterator[None]:
+    """Say, if the work is stopped, how it goes on. An enclosing block has the last word."""
+    try:
+        yield
+    except KeyboardInterrupt as stop:
+        stop.args = (f"; the same command with {shlex.quote(f'out={out}')} goes on",)
+        raise
 
 
 def _never_lose_ctrl_c() -> None:

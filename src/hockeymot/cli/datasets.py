@@ -48,8 +48,8 @@ def read_options(call: Call) -> ReadOptions:
 
 
 def mot_layout(call: Call) -> MotLayout:
-    held_out = tuple(map(str, call.settings["data"]["held_out"] or ()))
-    return MotLayout(_root(call), call.top(_Counting).ids, held_out)
+    aside = (call.settings["data"][name] or () for name in ("held_out", "validate_on"))
+    return MotLayout(_root(call), call.top(_Counting).ids, *(tuple(map(str, n)) for n in aside))
 
 
 def has_labelled_split(call: Call, split: str | None) -> bool:

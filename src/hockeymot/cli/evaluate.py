@@ -11,7 +11,7 @@ from msgspec import Meta
 
 from hockeymot.cli.config import Call
 from hockeymot.cli.datasets import data_fingerprint, load_clips, with_detections
-from hockeymot.cli.outputs import NO_BEARING, claim_outputs
+from hockeymot.cli.outputs import claim_outputs, run_key
 from hockeymot.cli.record import versions
 from hockeymot.cli.tracking import as_tracked, backdrop, log_setups, read_request
 from hockeymot.clip import BoxTable, Clip
@@ -99,7 +99,7 @@ def run(call: Call, unless_finished: bool = False) -> None:
         reads = _files(Path(folder), clips) if folder else []
         names += [f"{clip.name}.txt" for clip in clips]
         out = claim_outputs(call, names, reads, videos, data)
-    key = _run_key(call, data)
+    key = _result_key(call, data)
     if unless_finished and _is_finished(out, key):
         log.info("%s is finished.", out)
         return
@@ -131,13 +131,18 @@ def _print_scores(runs: list[Run], scoring: _Scoring, simulated: bool) -> None:
         print(format_table(one.evaluation))
         if seen := one.provenance.trained_on:
             print(f"Warning: not a fair test. The weights were trained on {', '.join(seen)}.")
+            if unseen := [name for name in one.evaluation.sequences if name not in seen]:
+                print(f"In a plain folder, data.held_out=[{','.join(unseen)}] scores the others.")
 
 
 def _plans(call: Call, clips: list[Clip]) -> list[Plan]:
     request = read_request(call)
     if "model" in call.settings and not request.checkpoint:
         raise InputError("this experiment changes the model; train it, then give checkpoint=")
-    return [plan(clip, request) for clip in with_detections(call, clips)]
+    plans = [plan(clip, request) for clip in with_detections(call, clips)]
+    if 0 < len(bare := [p.clip.name for p in plans if p.setup.source == "labels"]) < len(plans):
+        log.warning("Warning: no det/det.txt in %s, so its labels stand in.", ", ".join(bare))
+    return plans
 
 
 def _data(plans: list[Plan]) -> dict[str, str]:
@@ -150,9 +155,9 @@ def _data(plans: list[Plan]) -> dict[str, str]:
     }
 
 
-def _run_key(call: Call, data: dict[str, str]) -> str:
-    settings = {k: v for k, v in call.settings.items() if k not in NO_BEARING or k == "render"}
-    return fingerprint(json.dumps([settings, data, versions()], sort_keys=True))
+def _result_key(call: Call, data: dict[str, str]) -> str:
+    views = [call.settings[name] for name in ("render", "compare", "crops")]
+    return fingerprint(run_key(call), json.dumps([views, data, versions()], sort_keys=True))
 
 
 def _is_finished(out: Path, key: str) -> bool:
@@ -222,7 +227,8 @@ def _track(plans: list[Plan], out: Path) -> _Results:
             "switched_off": p.setup.switched_off,
             "weights": p.setup.weights and p.setup.weights.path.name,
         }
-    tracker = plans[0].setup.request.tracker
+    tracker, checkpoint = plans[0].setup.request.tracker, plans[0].setup.request.checkpoint
     sources = " and ".join(sorted({p.setup.source for p in plans}))
     provenance = Provenance(tracker, inputs, [p.clip.name for p in plans if p.trained_on_clip])
-    return _Results(f"tracker={tracker}, detections={sources}", results, provenance)
+    weights = f", checkpoint={checkpoint}" * bool(checkpoint)
+    return _Results(f"tracker={tracker}, detections={sources}{weights}", results, provenance)

@@ -48,6 +48,7 @@ def launch(
 
     def task(config: Any) -> None:
         log_to_stderr()
+        log.info("\nJob %d of %d.", config.job + 1, len(jobs))
         given: list[list[str]] = []
         with chdir(home), holding_claims():
             fault = attempt(lambda: given.append(work(jobs[config.job])))

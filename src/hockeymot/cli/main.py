@@ -19,8 +19,8 @@ def main(arguments: list[str] | None = None) -> int:
     except (InputError, OSError) as error:
         print(f"hockeymot: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
-    except KeyboardInterrupt:
-        print("hockeymot: stopped; what was finished is kept", file=sys.stderr)
+    except KeyboardInterrupt as stop:
+        print(f"hockeymot: stopped; what was finished is kept{stop}", file=sys.stderr)
         return 130
     return 0
 

@@ -3,15 +3,16 @@
 import json
 import os
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from hockeymot.cli.claims import Claim, hold, read_claims, write_claims
-from hockeymot.cli.config import Call
-from hockeymot.cli.record import write_record
+from hockeymot.cli.config import Call, flattened
+from hockeymot.cli.record import read_record, write_record
 from hockeymot.errors import InputError
 from hockeymot.io.files import fingerprint
 
@@ -20,6 +21,7 @@ WHERE_IT_RUNS = ("out", "overwrite", "device", *SPREADING)
 NO_BEARING = (*WHERE_IT_RUNS, "render", "lines", "cvat", "corrections")
 # A search goes on, and a table or a report is only a view.
 _MAY_CHANGE = ("trials", "baseline", "per_clip", "compare", "crops")
+_PATHS = ("data.root", "data.detections", "data.homographies", "checkpoint", "results")
 _INPUT_FILES = ("corrections", "landmarks", "detector")
 
 
@@ -74,7 +76,8 @@ def claim_outputs(
         for name in () if overwrite else names:
             if name in stale and os.path.lexists(out / name):
                 raise InputError(
-                    f"{out / name} is there from a run with other settings, data or code; "
+                    f"{out / name} is there from a run with other settings, data or code"
+                    f"{_difference(out / record, call, data)}; "
                     "choose another out=, or set overwrite=true"
                 )
         if os.path.lexists(out / record) and record not in claims and not overwrite:
@@ -107,13 +110,30 @@ def output_folder(call: Call) -> Path:
 
 def run_key(call: Call, reads: Iterable[Path] = (), data: Mapping[str, str] | None = None) -> str:
     """A hash of what makes a run another run."""
-    settings = {k: v for k, v in call.settings.items() if k not in NO_BEARING + _MAY_CHANGE}
-    for name, group in settings.items():
-        if isinstance(group, dict) and "epochs" in group:
-            settings[name] = group | {"epochs": None}
     places = sorted({str(path.resolve()) for path in reads})
-    key = [settings, places, data if call.command in ("train", "tune") else None]
+    key = [_bearing(call.settings), places, data if call.command in ("train", "tune") else None]
     return fingerprint(json.dumps(key, sort_keys=True))
+
+
+def _bearing(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """By dotted name, with each path in one spelling."""
+    kept = dict(flattened({k: v for k, v in settings.items() if k not in NO_BEARING + _MAY_CHANGE}))
+    paths = {k: str(Path(kept[k]).expanduser().resolve()) for k in _PATHS if kept.get(k)}
+    return {name: value for name, value in (kept | paths).items() if not name.endswith(".epochs")}
+
+
+def _difference(record: Path, call: Call, data: Mapping[str, str]) -> str:
+    """What sets the recorded run apart from this one, if that can be told."""
+    with suppress(InputError):
+        earlier = read_record(record)
+        then, now = _bearing(earlier.settings), _bearing(call.settings)
+        for name in now:
+            if then.get(name, now[name]) != now[name]:
+                return f" ({name} was {then[name]}, and is {now[name]})"
+        for name in data:
+            if earlier.data.get(name, data[name]) != data[name]:
+                return f" ({name!r} has changed)"
+    return ""
 
 
 def _from(origin: Origin, run: Claim) -> Claim:

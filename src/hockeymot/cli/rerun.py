@@ -64,7 +64,10 @@ def _records(folder: Path) -> list[Record]:
     paths = [folder / f"{command}.yaml" for command in _IN_ORDER]
     records = {path.stem: read_record(path) for path in paths if path.exists()}
     if not records:
-        raise InputError(f"{folder}: no run's record, such as train.yaml or eval.yaml, is in it")
+        raise InputError(
+            f"{folder}: no run's record, such as train.yaml or eval.yaml, is in it; "
+            "of a sweep, give one point's folder"
+        )
     if (scoring := records.get("eval")) and scoring.point.get("trained") and scoring.training:
         records = {"train": scoring.training} | records
     for name, record in records.items():

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from hockeymot.cli import collect, evaluate, train
 from hockeymot.cli.config import Call, compose_call
-from hockeymot.cli.datasets import load_clips, validation_clips
+from hockeymot.cli.console import resumable
+from hockeymot.cli.datasets import has_labelled_split, load_clips, validation_clips
 from hockeymot.cli.launching import attempt, launch
 from hockeymot.cli.outputs import output_folder
 from hockeymot.cli.sweep_jobs import Job, as_jobs
@@ -40,19 +41,28 @@ def run(command: str, words: Words, design: Design) -> None:
     )
 
     faults: list[str] = []
-    for job, found in zip(jobs, launch(_work, jobs, words, out), strict=True):
+    with resumable(out):
+        ends = launch(_work, jobs, words, out)
+    for job, found in zip(jobs, ends, strict=True):
         faults += found if isinstance(found, list) else [found] * len(job.scorings)
     outcomes = list(zip(folders, faults, strict=True))
     if done := [folder for folder, fault in outcomes if not fault]:
         collect.write_tables(table, done, len(folders) - len(done))
-    if failed := [f"{folder}: {fault}" for folder, fault in outcomes if fault]:
-        raise InputError("\n".join([f"{len(failed)} of {len(folders)} runs failed:", *failed]))
+    if failed := len(folders) - len(done):
+        firsts = {fault: folder for folder, fault in reversed(outcomes) if fault}
+        lines = [
+            f"{folder}{' and others' * (faults.count(fault) > 1)}: {fault}"
+            for fault, folder in reversed(firsts.items())
+        ]
+        raise InputError("\n".join([f"{failed} of {len(folders)} runs failed:", *lines]))
 
 
 def _scored_on(scoring: Call) -> str:
     data = scoring.settings["data"]
     if held_out := data.get("held_out"):
         return f"data.held_out=[{','.join(map(str, held_out))}], which training leaves out"
+    if not data.get("split") and not has_labelled_split(scoring, "test"):
+        return f"every clip in {data['root']}; data.held_out=[CLIP] would pick some"
     return f"the {data.get('split') or 'test'} clips"
 
 

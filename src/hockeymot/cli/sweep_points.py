@@ -19,7 +19,6 @@ _TRAINING_ONLY = re.compile(
 )
 _SCORING_ONLY = ("checkpoint", "compare", "crops", "render", "results", "scorer")
 _OTHER_DATA = {f"{TEST}data", f"{TEST}data.root"}
-_HOLD_OUT_EVERY = 3
 
 Overrides = dict[str, str]
 
@@ -143,11 +142,11 @@ def _kept_apart(training: Call | None, scoring: Call) -> tuple[Call | None, Call
     data = scoring.settings["data"]
     if data.get("split") or has_labelled_split(scoring, "test"):
         return training, scoring
-    if has_labelled_split(scoring, data["val_split"]):  # which then must not pick the epoch too
+    if not data["validate_on"] and has_labelled_split(scoring, data["val_split"]):
+        # The scored clips must not pick the epoch too.
         unvalidated = training and training.changed({"data.val_split": None})
         return unvalidated, scoring.changed({"data.split": data["val_split"]})
-    names = [folder.name for folder in mot_layout(scoring).training_folders()]
-    if len(names) < 2:
+    if not (names := mot_layout(scoring).usual_held_out()):
         raise InputError(f"{data['root']}: a sweep needs clips to train on and to score on")
-    held_out = {"data.held_out": names[::_HOLD_OUT_EVERY]}
+    held_out = {"data.held_out": names}
     return training and training.changed(held_out), scoring.changed(held_out)

@@ -15,10 +15,12 @@ from tqdm import tqdm
 
 from hockeymot.checkpoints import BEST, CUES, LAST, load_checkpoint
 from hockeymot.cli.config import Call
+from hockeymot.cli.console import resumable
 from hockeymot.cli.datasets import (
     data_fingerprint,
     has_labelled_split,
     load_clips,
+    mot_layout,
     validation_clips,
     with_detections,
 )
@@ -78,6 +80,11 @@ def run(call: Call) -> None:
         splits = (data["val_split"], data["split"], "train")
         if split := next((name for name in splits if has_labelled_split(call, name)), None):
             given["data.split"] = split
+        if split in (None, "train", data["split"]) and (names := mot_layout(call).usual_held_out()):
+            print(
+                "It was trained on every clip, so its scores on them will flatter. For a fair "
+                f"figure, train with {shlex.quote('data.held_out=[' + ','.join(names) + ']')}."
+            )
     if "checkpoint" not in trained:
         given["tracker"] = "online"
     words = [f"{name}={text}" for name, text in (given | trained).items()]
@@ -97,7 +104,7 @@ def fit(call: Call) -> dict[str, str]:
     train, val = load_clips(call, "train"), validation_clips(call)
     if not any(clip.labels for clip in train):
         raise InputError("the training clips have no labelled boxes")
-    if not val:
+    if not val and not call.point:
         log.info("There is no validation split, so the last weights will count as the best.")
     train, val = with_detections(call, train), with_detections(call, val)
     work = _fit_encoder if settings.target == "encoder" else _fit_tracker
@@ -152,11 +159,10 @@ def _fit_tracker(
     from hockeymot.training import loop
 
     device = resolve_device(request.device)
-    log.info(
-        "Training on %s into %s; run the same command with out=%s to resume.", device, out, out
-    )
+    log.info("Training on %s into %s.", device, out)
     torch.manual_seed(run.seed)
-    return {"checkpoint": str(loop.fit(make_task(), schedule, out, device, run.seed))}
+    with resumable(out):
+        return {"checkpoint": str(loop.fit(make_task(), schedule, out, device, run.seed))}
 
 
 def _epochs_done(out: Path) -> int:
@@ -179,8 +185,6 @@ def _paper_task(
         switched_off.pop("rink", None)
         if not cues and not model.edge_features:
             raise InputError("model.positions=false leaves nothing to go by without appearance")
-    for source in sorted(sources):
-        log.info("Training on %s.", describe_input("paper", source, cues, switched_off))
     encoder = request.encoder() if "appearance" in cues else None
     units: PositionUnits = "metres" if "rink" in cues else "picture_heights"
     features = PairFeatures(model, encoder is not None, units if model.positions else "none")
@@ -188,6 +192,8 @@ def _paper_task(
     def make() -> Task:
         from hockeymot.training.paper import PaperTask
 
+        for source in sorted(sources):
+            log.info("Input: %s.", describe_input("paper", source, cues, switched_off))
         seen = [
             observe(clip, request.source, cues, encoder)
             for clip in tqdm(train + val, "Features", leave=False, unit="clip")

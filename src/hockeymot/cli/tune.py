@@ -2,12 +2,19 @@
 
 import csv
 import io
+import logging
 import shlex
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 from hockeymot.cli.config import Call
-from hockeymot.cli.datasets import data_fingerprint, validation_clips, with_detections
+from hockeymot.cli.datasets import (
+    data_fingerprint,
+    has_labelled_split,
+    mot_layout,
+    validation_clips,
+    with_detections,
+)
 from hockeymot.cli.outputs import claim_outputs
 from hockeymot.cli.tracking import log_setups, read_request
 from hockeymot.errors import InputError
@@ -17,6 +24,8 @@ from hockeymot.pipeline import Plan, plan
 from hockeymot.settings import Count, Seed
 from hockeymot.study.search import search, search_space
 from hockeymot.trackers.loading import tracker_settings
+
+log = logging.getLogger(__name__)
 
 _JOURNAL, _TRIALS = "optuna.log", "trials.csv"
 _OWN = ("search", "trials", "metric", "seed", "out", "overwrite")
@@ -39,10 +48,11 @@ def run(call: Call) -> None:
     space = search_space(ranges, usual)
     if call.settings["data"].get("split"):
         raise InputError("tune scores the validation clips; name them with data.val_split=")
+    call = _with_validation_clips(call)
     clips = validation_clips(call)
     plans = [plan(clip, request) for clip in with_detections(call, clips)]
     if not plans:
-        raise InputError("tuning needs validation clips: a val folder, or data.val_split=NAME")
+        raise InputError("tuning needs validation clips: a val folder, or data.validate_on=[CLIP]")
     data = {
         "val": data_fingerprint(clips, any("appearance" in p.setup.cues for p in plans)),
         "weights": fingerprint(*(p.setup.weights.path for p in plans if p.setup.weights)),
@@ -67,10 +77,33 @@ def run(call: Call) -> None:
 
     best, first = trials[0], min(trials, key=lambda trial: trial.number)
     kept = {k: v for k, v in call.overrides.items() if k.partition(".")[0] not in _OWN}
-    kept |= {f"tracker.{name}": value for name, value in best.params.items()}
+    kept |= {f"tracker.{k}": value for k, value in best.params.items() if value != usual[k]}
+    kept["scorer"] = choices.scorer
     print(
         f"Validation {choices.metric}: {best.user_attrs[choices.metric]:.6g} at best, and "
         f"{first.user_attrs[choices.metric]:.6g} as it was. Every trial is in {out / _TRIALS}\n"
         f"To score the best on the test clips:\n"
         + shlex.join(["hockeymot", "eval", *call.flags(), *(f"{k}={v}" for k, v in kept.items())])
     )
+
+
+def _with_validation_clips(call: Call) -> Call:
+    """A plain folder of clips is divided as a sweep divides it, and tuned on the training part."""
+    if call.settings["data"]["name"] != "mot":
+        return call
+    aside = {}
+    if not has_labelled_split(call, "val") and "data.val_split" not in call.overrides:
+        layout = mot_layout(call)
+        tests = list(layout.held_out)
+        if not tests and not has_labelled_split(call, "test"):
+            tests = aside["data.held_out"] = layout.usual_held_out()
+            if not tests:
+                return call
+        names = [folder.name for folder in layout.training_folders()]
+        aside["data.validate_on"] = [name for name in names if name not in tests]
+    elif call.settings["data"]["validate_on"] and not has_labelled_split(call, "test"):
+        aside["data.held_out"] = mot_layout(call).usual_held_out()
+    texts = {name: f"[{','.join(names)}]" for name, names in aside.items() if names}
+    for name, text in texts.items():
+        log.info("Taking %s=%s.", name, text)
+    return replace(call.changed(aside), overrides=call.overrides | texts)

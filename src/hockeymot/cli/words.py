@@ -48,7 +48,10 @@ def read_words(command: str, words: list[str]) -> Words:
         elif _is_input(command, word) or (command in _TAKE_INPUTS and not word.startswith("-")):
             inputs.append(Path(word).expanduser())
         else:
-            raise InputError(f"{word!r} is not a setting; write name=value, as in out=results")
+            raise InputError(
+                f"{word!r} is not a setting; write name=value, as in out=results, "
+                "and put quotes around a value with spaces"
+            )
     sweep |= bool(launcher) or (command == "train" and any(k.startswith(TEST) for k in overrides))
     return Words(overrides, inputs, tuple(folders), sweep, tuple(launcher))
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from hockeymot.clip import Clip
 from hockeymot.data.agreement import warn_if_partly_labelled
 from hockeymot.data.identities import Ids, count_ids
-from hockeymot.data.sequences import ReadOptions, read_sequence, sequences_in
+from hockeymot.data.sequences import ReadOptions, is_sequence, read_sequence, sequences_in
 from hockeymot.errors import InputError
 
 _VALIDATION = {"val", "valid", "validation"}
@@ -19,25 +19,39 @@ class MissingSplit(InputError):
 
 @dataclass(frozen=True)
 class MotLayout:
-    """`held_out` names the training clips that are the test split instead."""
+    """`held_out` and `validate_on` name training clips that are the test or val split instead."""
 
     root: Path
     ids: Ids
     held_out: tuple[str, ...] = ()
+    validate_on: tuple[str, ...] = ()
 
     def folders(self, split: str | None) -> list[Path]:
         """Those of a split, or with no split those directly in `root`."""
-        if self.held_out and split in ("train", "test"):
-            every = self.training_folders()
-            if unknown := sorted(set(self.held_out) - {folder.name for folder in every}):
-                raise InputError(f"data.held_out: {self.root} has no training clip {unknown[0]!r}")
-            return [
-                folder for folder in every if (folder.name in self.held_out) == (split == "test")
-            ]
-        return sequences_in(_split_folder(self.root, split, self.ids) if split else self.root)
+        named = {"test": self.held_out, "val": self.validate_on}
+        if not named.get(str(split)) and not (split == "train" and any(named.values())):
+            return sequences_in(_split_folder(self.root, split, self.ids) if split else self.root)
+        every, taken = self.training_folders(), [*self.held_out, *self.validate_on]
+        if unknown := sorted(set(taken) - {folder.name for folder in every}):
+            raise InputError(f"{self.root} has no training clip {unknown[0]!r} to set aside")
+        if both := sorted(set(self.held_out) & set(self.validate_on)):
+            raise InputError(f"{both[0]} is in both data.held_out and data.validate_on")
+        if split == "train":
+            return [folder for folder in every if folder.name not in taken]
+        return [folder for folder in every if folder.name in named[str(split)]]
 
     def training_folders(self) -> list[Path]:
-        return sequences_in(self.root) or sequences_in(_split_folder(self.root, "train", self.ids))
+        try:
+            return sequences_in(_split_folder(self.root, "train", self.ids))
+        except MissingSplit:
+            if flat := sequences_in(self.root):
+                return flat
+            raise
+
+    def usual_held_out(self) -> list[str]:
+        """Every third clip of those free to be trained on; none if there is only one."""
+        free = [f.name for f in self.training_folders() if f.name not in self.validate_on]
+        return free[::3] if free[1:] else []
 
 
 def load_mot(root: Path, split: str | None, ids: Ids, options: ReadOptions) -> list[Clip]:
@@ -50,7 +64,7 @@ def read_labelled(folders: list[Path], ids: Ids, options: ReadOptions) -> list[C
         clip = read_sequence(folder, options)
         if clip.labels is None:
             raise InputError(
-                f"{folder}: no labels at gt/gt.txt; choose a data.split= that has them"
+                f"{folder}: no labels at gt/gt.txt; put them there, or choose another data.split="
             )
         warn_if_partly_labelled(clip)
         clips.append(replace(clip, labels=count_ids(clip.labels, ids)))
@@ -65,6 +79,8 @@ def _split_folder(root: Path, split: str, ids: Ids) -> Path:
     names = _VALIDATION if split.lower() in _VALIDATION else {split.lower()}
     for depth in ("*/", "*/*/"):
         found = [p for p in sorted(root.glob(depth)) if p.name.lower() in names and sequences_in(p)]
+        if split.lower() not in {"train", "test", *_VALIDATION}:  # a clip is no split
+            found = [path for path in found if not is_sequence(path)]
         found = [path for path in found if path.name == split] or found
         if len(found) > 1:
             raise InputError(f"both {found[0]} and {found[1]} hold a split {split!r}; give one")
@@ -75,6 +91,10 @@ def _split_folder(root: Path, split: str, ids: Ids) -> Path:
         path.parent.name != "gt" for depth in ("*/", "*/*/") for path in root.glob(depth + "gt.txt")
     ):
         present += "; <clip>/gt.txt is the layout of data=mhptd"
+    elif sequences_in(root):
+        present += (
+            "; data.validate_on=[CLIP] and data.held_out=[CLIP] set clips aside as val and test"
+        )
     raise MissingSplit(
         f"{root}: no split {split!r} with sequences (<clip>/gt/gt.txt) in it; it holds {present}"
     )

@@ -58,6 +58,8 @@ function evidence(one) {
     one.cover >= 0.005 ? `${percent(one.cover)} overlap with player ${one.covered_by}` : "no overlap with another player",
     `${one.pan_widths_per_s.toFixed(2)} picture widths a second`,
     !one.untracked_s ? "tracked in every frame" : knows ? `${untracked}, ${given}` : untracked,
+    `${untracked}, though detected`,
+    one.second_box ? "a false track lay on him too" : "no false track on him",
     `${one.at_edge ? "at the picture's edge, " : ""}${percent(one.cover)} overlap, slow camera, no missed box`,
   ];
 }
@@ -81,6 +83,8 @@ function showHeader() {
     `Occlusion: his box and another player's shared ${percent(rules.cover)} of the smaller one, or more.`,
     `Fast pan: the picture moved by ${rules.pan} of its width a second, or more.`,
     "Missed detection: between the two ids, a frame had no box on him.",
+    "Dropped detection: such a frame had a box, but the tracker left it out.",
+    "Second box: a track that matches no player lay on him too.",
   ].map(text => make("p", {}, text)));
   const options = (select, pairs) => select.append(...pairs.map(([value, text]) => new Option(text, value)));
   options($("#clip"), [[-1, "all"], ...clips.map((clip, i) => [i, clip.name])]);
@@ -194,6 +198,7 @@ function showDetail() {
     quiet(viewsNote(one)),
     make("table", {id: "evidence"}, make("tbody", {},
       ["Presence", "Cover", "Camera", "Boxes"].map((name, i) => fact(name, facts[i], i === one.cause)),
+      fact("Other tracks", facts[5], one.cause === 5),
       fact(`Id ${one.old_id} → ${one.new_id}`, `${one.new_id} ${holder}`), two ? fact(`Run ${"BA"[one.run]}`, other) : [])));
 }
 

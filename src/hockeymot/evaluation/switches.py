@@ -11,10 +11,19 @@ from hockeymot.evaluation.overlaps import MATCH_IOU, ranges, ranks, touching, tr
 from hockeymot.evaluation.pans import measure_pans
 
 # The first that fits is the cause: a player who is hidden or blurred is often missed as well.
-CAUSES = ("re-entry", "occlusion", "fast pan", "missed detection", "none fits")
+CAUSES = (
+    "re-entry",
+    "occlusion",
+    "fast pan",
+    "missed detection",
+    "dropped detection",
+    "second box",
+    "none fits",
+)
 LEAD_S = 0.3  # evidence counts from this long before the old id's last frame
 LEAST_COVER = 0.4  # of the smaller of two labelled boxes
 FAST_PAN_WIDTHS_PER_S = 0.4
+_SECOND_BOX_IOU = 0.3
 _EDGE_WIDTHS = 0.02  # a box this near to the picture's edge may be leaving
 
 
@@ -30,6 +39,7 @@ class Switches:
         at_edge: whether his box was at the picture's edge.
         untracked_s: how long he had a label but no track.
         missed_s: how much of that time the tracker was given no box on him.
+        second_box: whether a track of no player's lay on him too, at either end.
         cover, covered_by: the most that his box and another player's shared, and that one's id.
         pan_widths_per_s, pan_from_homographies: the fastest motion of the camera, and its source.
     """
@@ -42,6 +52,7 @@ class Switches:
     at_edge: np.ndarray
     untracked_s: np.ndarray
     missed_s: np.ndarray
+    second_box: np.ndarray
     cover: np.ndarray
     covered_by: np.ndarray
     pan_widths_per_s: np.ndarray
@@ -91,6 +102,8 @@ def find_switches(scored: ScoredClip, given: BoxTable | None = None) -> Switches
     covered = covers[most_covered] >= LEAST_COVER
     # Some datasets drop the label of a hidden player, who has not left the picture.
     fits = [(away > 0) & (at_edge | ~covered), covered, pan >= FAST_PAN_WIDTHS_PER_S, missed > 0]
+    doubled = _doubled(scored, np.r_[before, after]).reshape(2, -1).any(axis=0)
+    fits += [first - last > 1, doubled]
     return Switches(
         before,
         after,
@@ -100,6 +113,7 @@ def find_switches(scored: ScoredClip, given: BoxTable | None = None) -> Switches
         at_edge,
         (first - last - 1) * step / clip.fps,
         missed * step / clip.fps,
+        doubled,
         covers[most_covered],
         coverers[most_covered],
         pan,
@@ -132,6 +146,14 @@ def _missed(labels: BoxTable, assigned: np.ndarray, given: BoxTable | None) -> n
         pairs = touching(labels[rows], given)
         missed[rows[pairs.left[pairs.ious >= MATCH_IOU]]] = False
     return missed
+
+
+def _doubled(scored: ScoredClip, rows: np.ndarray) -> np.ndarray:
+    """For each of these labelled rows, whether an unmatched tracked box lies on it."""
+    distinct, spare = np.unique(rows), np.ones(len(scored.tracks), bool)
+    spare[scored.partners[scored.partners >= 0]] = False
+    pairs = touching(scored.labels[distinct], scored.tracks[spare])
+    return np.isin(rows, distinct[pairs.left[pairs.ious >= _SECOND_BOX_IOU]])
 
 
 def _last_holders(players: np.ndarray, assigned: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 // One clip's players as bars on a canvas, coloured by id, with a mark at each switch.
 
 const $ = selector => document.querySelector(selector);
-const CAUSE_COLOURS = ["#7b4bc9", "#d9480f", "#1971c2", "#d9a400", "#6b7480"];
+const CAUSE_COLOURS = ["#7b4bc9", "#d9480f", "#1971c2", "#d9a400", "#0c8599", "#c2255c", "#6b7480"];
 
 // Close ids get distant hues.
 function idColour(id, lightness = 0) {

@@ -28,6 +28,8 @@ def write_weights(path: Path, arrays: Mapping[str, np.ndarray], description: obj
 
 def read_weights(path: Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     """The arrays and their description, which is empty for a file that hockeymot did not write."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder; give a weight file, such as its best.safetensors")
     if not path.is_file():
         raise InputError(f"{path}: no such file")
     try:

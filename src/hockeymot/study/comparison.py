@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 SHOWN = ("IDF1", "IDsw", "HOTA", "MOTA")
 COMPARED = ("IDF1", "IDsw")
 _RESAMPLES = 10_000
+_FEWEST_CLIPS = 5  # with fewer, resampling gives intervals that are far too narrow
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Run:
         settings: all that bear on the scores, but for the seed.
         data: a hash of the clips and code that it was trained and scored with.
         unfair: whether it was scored on clips that it was trained on.
+        sources, cues: of the boxes that the tracker got, and what came with them, in any clip.
     """
 
     folder: Path
@@ -40,6 +42,8 @@ class Run:
     ids: str
     simulated: bool
     unfair: bool
+    sources: frozenset[str] = frozenset()
+    cues: frozenset[str] = frozenset()
 
     @property
     def measure(self) -> object:
@@ -114,7 +118,7 @@ def _baseline_mark(baseline: str | None, cells: Sequence[dict[str, str]]) -> dic
     """The cell that a baseline row must have, if any."""
     for row in cells:
         for name, cell in row.items():
-            if baseline and baseline in (cell, f"{name}={cell}"):
+            if baseline and baseline.casefold() in (cell.casefold(), f"{name}={cell}".casefold()):
                 return {name: cell}
     if baseline:
         log.warning("No row has %s, so the first is the baseline.", baseline)
@@ -141,7 +145,10 @@ def _cells(runs: Sequence[Run]) -> tuple[list[str], list[dict[str, str]]]:
     values: dict[object, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     for run in runs:
         for name, text in run.settings.items():
-            values[one_sweep and tuple(run.cells.items())][name].add(text)
+            # Two trackers' or datasets' settings differ as a matter of course.
+            group, dot, _ = name.removeprefix("trained.").partition(".")
+            kind = dot and run.settings.get("data" if group == "data" else "tracker")
+            values[one_sweep and tuple(run.cells.items()), kind][name].add(text)
     differing = [name for alike in values.values() for name in alike if len(alike[name]) > 1]
     columns = list(dict.fromkeys([*(name for run in runs for name in run.cells), *differing]))
     cells = [{name: (run.settings | run.cells).get(name, "") for name in columns} for run in runs]
@@ -179,7 +186,10 @@ def paired_changes(group: Sequence[Run], base: Sequence[Run]) -> dict[str, Chang
     changes = _pooled(group, clips, weights) - _pooled(base, clips, weights)
     low, high = np.percentile(changes[:, 1:], [2.5, 97.5], axis=1).tolist()
     return {
-        name: Change(float(changes[index, 0]), (low[index], high[index]) if clips[1:] else None)
+        name: Change(
+            float(changes[index, 0]),
+            (low[index], high[index]) if len(clips) >= _FEWEST_CLIPS else None,
+        )
         for index, name in enumerate(COMPARED)
     }
 
@@ -193,13 +203,26 @@ def _pooled(group: Sequence[Run], clips: Sequence[str], weights: np.ndarray) -> 
 
 def _note(runs: Sequence[Run]) -> str:
     scorers = " and ".join(sorted({run.evaluation.scorer for run in runs}))
-    sizes = " or ".join(map(str, sorted({len(run.evaluation.sequences) for run in runs})))
+    sizes = sorted({len(run.evaluation.sequences) for run in runs})
     simulated = sum(run.simulated for run in runs)
     kind = " simulated" if simulated == len(runs) else " partly simulated" * bool(simulated)
-    splits = " or ".join(sorted({run.settings.get("data.split", "null") for run in runs}))
-    unfair = "Not a fair test: some weights were trained on these clips. "
-    return unfair * any(run.unfair for run in runs) + (
-        f"Pooled over {sizes}{kind} {splits.replace('null', 'test')} clip(s), by {scorers}. "
-        "Mean ± standard deviation over seeds. "
-        "Changes are from the baseline, with a 95% paired bootstrap interval over clips."
+    splits = {run.settings.get("data.split", "null") for run in runs} - {"null"}
+    clips = (
+        f"{' or '.join(map(str, sizes))}{kind} {''.join(f'{split} ' for split in splits)}clip(s)"
     )
+    cues = " and ".join(sorted(set().union(*(run.cues for run in runs))))
+    sentences = {
+        "Not a fair test: some weights were trained on these clips.": any(r.unfair for r in runs),
+        "Rows differ in their clips or counting: compare only those with one baseline.": any(
+            run.measure != runs[0].measure for run in runs
+        ),
+        "In some runs, labels stood in for missing detections.": any(
+            "labels" in run.sources and len(run.sources) > 1 for run in runs
+        ),
+        f"Pooled over {clips}, by {scorers}.": True,
+        f"Some rows use {cues}." if cues else "Boxes only.": any(run.sources for run in runs),
+        "Mean ± standard deviation over seeds.": len({run.seed for run in runs} - {None}) > 1,
+        "Brackets: 95% paired bootstrap interval over clips.": sizes[-1] >= _FEWEST_CLIPS,
+        f"Under {_FEWEST_CLIPS} clips give no interval.": sizes[0] < _FEWEST_CLIPS,
+    }
+    return " ".join(sentence for sentence, holds in sentences.items() if holds)

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from textwrap import fill
 
 from matplotlib import rc_context
 from matplotlib.axes import Axes
@@ -12,7 +13,7 @@ from matplotlib.figure import Figure
 from hockeymot.io.files import whole_file
 from hockeymot.study.comparison import Comparison, Row
 
-_TITLES = {"IDF1": "IDF1 (%), higher is better", "IDsw": "ID switches, lower is better"}
+_TITLES = {"IDF1": "IDF1 (%)", "IDsw": "ID switches"}
 _NUMBER = re.compile(r"-?\d+(\.\d+)?(e-?\d+)?")
 _UNDATED = {"CreationDate": None}  # so that equal tables give equal files
 _STYLE = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
@@ -27,8 +28,9 @@ def write_plots(paths: Sequence[Path], comparison: Comparison) -> None:
         if all(_NUMBER.fullmatch(row.cells[name]) for row in rows)
     }
     along = max(numeric, key=numeric.__getitem__, default=None)
+    lines = max((row.cells.get("row") or _label(row)).count("\n") + 1 for row in rows)
     with rc_context(_STYLE):  # type: ignore[arg-type]
-        height = 3.8 if along else min(1.4 + 0.28 * len(rows), 100)
+        height = 3.8 if along else min(1.6 + len(rows) * (0.1 + 0.17 * lines), 100)
         figure = Figure((10, height), layout="constrained")
         for axes, score in zip(figure.subplots(1, 2, sharey=not along), _TITLES, strict=True):
             axes.set_title(_TITLES[score], loc="left")
@@ -40,15 +42,20 @@ def write_plots(paths: Sequence[Path], comparison: Comparison) -> None:
         handles, labels = figure.axes[0].get_legend_handles_labels()
         if len(handles) > 1:
             figure.legend(handles, labels, loc="outside upper left", ncols=2, frameon=False)
-        figure.supxlabel(comparison.note.partition(" Changes")[0], fontsize="small", color="0.4")
+        figure.supxlabel(
+            fill(comparison.note.partition(" Brackets")[0], 140), fontsize="small", color="0.4"
+        )
         for path in paths:
             with whole_file(path) as scratch:
                 figure.savefig(scratch, format=path.suffix[1:], dpi=130, metadata=_UNDATED)
 
 
 def _label(row: Row, but: str = "") -> str:
-    named = (v if k == "row" else f"{k}={v}" for k, v in row.cells.items() if k != but and v)
-    return ", ".join(named)[-80:]
+    cells = row.cells.items()
+    named = (
+        v if k == "row" else f"{k}={v}" for k, v in cells if k != but and v not in ("", "null")
+    )
+    return fill(", ".join(named), 40)
 
 
 def _spreads(rows: Sequence[Row], score: str) -> tuple[list[float], list[float]]:

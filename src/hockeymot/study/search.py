@@ -71,5 +71,10 @@ def search(
                 params=values, distributions=space, value=sign * scores[metric], user_attrs=scores
             )
         )
-        log.info("Trial %d/%d: %s %.6g", len(done) + 1, trials, metric, scores[metric])
+        tried = " ".join(
+            f"{k}={v:.3g}" if type(v) is float else f"{k}={v}" for k, v in values.items()
+        )
+        log.info(
+            "Trial %d/%d: %s %.6g with %s", len(done) + 1, trials, metric, scores[metric], tried
+        )
     return sorted(done, key=lambda trial: -sign * trial.user_attrs[metric])

@@ -57,7 +57,10 @@ def _names(comparison: Comparison) -> list[list[str]]:
     """The header and rows of the columns that say what each row is."""
     by_clip = any(row.clip for row in comparison.rows)
     rows = [[*row.cells.values(), *[row.clip or "pooled"] * by_clip] for row in comparison.rows]
-    header = [*comparison.columns, *["clip"] * by_clip]
+    header = [
+        *("variant" if name == "row" else name for name in comparison.columns),
+        *["clip"] * by_clip,
+    ]
     return [[" ".join(cell.split()) for cell in row] for row in [header, *rows]]
 
 

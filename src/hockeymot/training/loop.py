@@ -2,6 +2,7 @@
 
 import logging
 import math
+import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -99,6 +100,7 @@ def _fit(task: Task, schedule: Schedule, out: Path, device: str, seed: int) -> N
     kind = ReplayedSteps if _can_replay(task, device) else Steps
     steps = kind(task.loss, optimizer, schedule.gradient_limit)
 
+    begun_s, first = time.monotonic(), progress.epochs
     for done in range(progress.epochs + 1, schedule.epochs + 1):
         loss = _train_epoch(task, steps, schedule, done - 1, seed)
         progress.epochs = done
@@ -116,6 +118,8 @@ def _fit(task: Task, schedule: Schedule, out: Path, device: str, seed: int) -> N
         arrays = weights | moments_of(optimizer)
         save_checkpoint(out / LAST, task.provenance, arrays, asdict(progress))
         shown = "".join(f", validation {name} {value:.4g}" for name, value in scores.items())
+        left_s = (time.monotonic() - begun_s) / (done - first) * (schedule.epochs - done)
+        shown += f"; about {left_s / 60:.0f} min left" * (left_s > 60)
         log.info("Epoch %d/%d: loss %.4g%s", done, schedule.epochs, loss, shown)
 
 
