@@ -176,7 +176,7 @@ class Trial:
             str(name): hashlib.sha256((self._folder / name).read_bytes()).hexdigest()
             for name in names
             if (self._folder / name).is_file()
-            and name.suffix not in (".partial", ".lock")
+            and name.suffix not in (".partial", ".lock", ".live")
             and not {"tensorboard", ".launches"} & set(name.parts)
         }
 
