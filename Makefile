@@ -21,7 +21,7 @@ demo: $(INSTALLED)
 	@echo "Watch" outputs/demo/tracked/*.mp4 "(from pixels alone) and" outputs/demo/*.mp4 "(the tracker just trained)"
 
 test: $(INSTALLED)
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -16,7 +16,7 @@ from hockeymot import load_encoder
 from hockeymot.appearance.encoder import Encoder
 from hockeymot.appearance.selective import SelectiveEncoder
 from hockeymot.cues import Observed
-from hockeymot.data.sim import SimulatedData, load_sim
+from hockeymot.simulation.dataset import SimulatedData, load_sim
 
 
 class Counting(Encoder):

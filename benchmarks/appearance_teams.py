@@ -16,8 +16,8 @@ from tabulate import tabulate
 
 from benchmarks.appearance_real import Shot, read_shots
 from hockeymot.appearance.colours import kit_colours
+from hockeymot.results.teams import assign_teams
 from hockeymot.simulation.broadcast import simulate_clip
-from hockeymot.teams import assign_teams
 
 JITTER = 0.05  # spread of a box's sides, as a share of its size
 DRAWS = 10  # of the jitter and the votes, for each clip

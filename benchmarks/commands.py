@@ -2,8 +2,8 @@
 
     python -m benchmarks.commands [--columns cold tiny large] [--only WORD]
 
-The inputs are simulated, from seeds that nothing was tuned on. `cold` is the tiny input with nothing
-compiled or exported yet. No run finds another's features, unless its name says so.
+The inputs are simulated, from seeds that nothing was tuned on. `cold` is the tiny input with
+nothing compiled or exported yet. No run finds another's features, unless its name says so.
 """
 
 import argparse

@@ -30,8 +30,8 @@ from hockeymot.checkpoints import LAST, load_checkpoint
 from hockeymot.cli.config import compose_call
 from hockeymot.cues import observe
 from hockeymot.detection.detector import load_detector
+from hockeymot.files import write_text
 from hockeymot.graph.frame_pairs import PairFeatures, PaperModel
-from hockeymot.io.files import write_text
 from hockeymot.rink.evidence import RinkReader
 from hockeymot.rink.registration import WEIGHTS
 from hockeymot.runtime import resolve_device

@@ -9,7 +9,6 @@ no boxes, and with replays, which show the end of the last shot again.
 
 import argparse
 import os
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -19,6 +18,8 @@ from pathlib import Path
 
 import numpy as np
 from tabulate import tabulate
+
+from benchmarks.timing import whole_process
 
 FPS, SIZE, SHOTS = 30, (1280, 720), 3
 # Seconds of a shot of play, of a replay and of an advert.
@@ -42,8 +43,8 @@ def running_order(kind: str, minutes: float) -> Iterator[tuple[int | None, range
 
 def write_boxes(paths: dict[float, Path]) -> None:
     from hockeymot.clip import BoxTable
-    from hockeymot.data.sim import SimulatedData, load_sim
     from hockeymot.io.mot import write_mot
+    from hockeymot.simulation.dataset import SimulatedData, load_sim
 
     data = SimulatedData(1, 1, SHOTS, PARTS_S["boxes"][0], FPS, SIZE, "fair")
     shots = [clip.detections for clip in load_sim(data, "test", "stay")]
@@ -98,14 +99,10 @@ def measure(path: Path, overrides: list[str]) -> dict[str, float]:
     """One whole process, with an empty cache but for the compiled loops and exported networks."""
     with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
         command = [sys.executable, "-m", "hockeymot", "track", path, f"out={scratch}", *overrides]
-        process = subprocess.Popen(command, env=os.environ | {"HOCKEYMOT_CACHE": scratch})
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            raise SystemExit("the run failed")
+        used = whole_process(command, os.environ | {"HOCKEYMOT_CACHE": scratch})
         with Path(scratch, f"{path.stem}.txt").open() as results:
             rows = sum(1 for _ in results)
-    cpu_s = usage.ru_utime + usage.ru_stime
-    return {"tracked boxes": rows, "CPU s": cpu_s, "peak MB": usage.ru_maxrss / 1024}
+    return {"tracked boxes": rows, "CPU s": used.cpu_s, "peak MB": used.peak_mb}
 
 
 def main() -> None:

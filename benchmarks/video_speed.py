@@ -27,7 +27,7 @@ from hockeymot.clip import BoxTable, Clip
 from hockeymot.data.identities import count_ids
 from hockeymot.detections import Detections
 from hockeymot.evaluation.metrics import evaluate
-from hockeymot.io.files import cache_folder
+from hockeymot.files import cache_folder
 from hockeymot.io.mot import MotReader
 from hockeymot.io.video import write_video
 from hockeymot.simulation.broadcast import simulate_clip

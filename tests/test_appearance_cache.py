@@ -10,7 +10,7 @@ from hockeymot.appearance.encoder import load_encoder
 from hockeymot.clip import BoxTable, Clip
 from hockeymot.detections import Detections
 from hockeymot.errors import InputError
-from hockeymot.io.files import cache_folder
+from hockeymot.files import cache_folder
 
 FRAMES = np.array([1, 1, 1, 2, 2, 4, 4, 4, 7, 8])
 CORNERS = np.random.default_rng(0).uniform(0, 50, (len(FRAMES), 2))

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.optimize import linear_sum_assignment
 
+from hockeymot.graph.assignment import greedy_matches, optimal_matches, uncontested_matches
 from hockeymot.graph.hypotheses import LINK, MOST_ROWS_A_NODE, OUTPUTS, choose
-from hockeymot.trackers.assignment import greedy_matches, optimal_matches, uncontested_matches
 
 
 def best_total(gain):

@@ -8,7 +8,7 @@ from scenes import SIZE, box, ids_of, play, run, skater
 
 from hockeymot import Detections, Frame
 from hockeymot.cues import observe
-from hockeymot.data.sim import SimulatedData, load_sim
+from hockeymot.simulation.dataset import SimulatedData, load_sim
 
 
 @pytest.mark.parametrize(

@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hockeymot.clip import BoxTable
-from hockeymot.corrections import apply_corrections
 from hockeymot.detections import Detections
 from hockeymot.errors import InputError
-from hockeymot.io.corrections import read_corrections
+from hockeymot.results.corrections import apply_corrections
+from hockeymot.results.corrections_file import read_corrections
+from hockeymot.results.tracked import Timeline, Tracked
 from hockeymot.rink.markings import NHL
-from hockeymot.tracked import Timeline, Tracked
 
 
 def game(**lanes):

@@ -2,22 +2,29 @@
 
 import re
 import shlex
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 import pytest
 
+from hockeymot import InputError
 from hockeymot.cli.commands import COMMANDS
 from hockeymot.cli.config import CONFIGS, alternatives, compose_call, flattened
-from hockeymot.cli.datasets import load_clips
+from hockeymot.cli.datasets import data_fingerprint, load_clips
 from hockeymot.cli.main import main
 from hockeymot.cli.sweep_points import Design, plan_points, read_design
 from hockeymot.cli.tracking import read_request
+from hockeymot.cli.train_rink import RinkRecipe
 from hockeymot.cli.words import read_words
 from hockeymot.graph.frame_pairs import PaperModel
 from hockeymot.graph.hypotheses import NetworkShape
 from hockeymot.io.weights import read_weights
 from hockeymot.pipeline import plan
+from hockeymot.settings import parse
+from hockeymot.simulation.dataset import SimulatedData
+from hockeymot.training.detector_recipe import DetectorRecipe
+from hockeymot.training.encoder_recipe import EncoderRecipe
 from hockeymot.training.objectives import OfflineObjective, OnlineObjective, PaperObjective
 from hockeymot.training.schedule import Schedule
 
@@ -31,22 +38,33 @@ PLACEHOLDER = re.compile(r"(^|=)\[?[A-Z_]+\]?(\.\.\.)?$|name=value|\.\.\.|=$")
 COMMAND_LINES = sorted(
     {(name, rest.removeprefix(".py")) for name, rest in _COMMAND.findall(MANUAL)}
 )
+# Every name=value in code or in a command, but for Python's own.
+_PROSE = re.sub(r"```.*?```", "", MANUAL, flags=re.S)
+_CODE = " ".join(re.findall(r"(?<=`)[^`(\n]+(?=`)|^    hockeymot .*", _PROSE, re.M))
 OVERRIDES = sorted(
-    word
-    for word in set(
-        re.findall(r"(?<![\w./=-])(?:model|objective|train|tracker)\.\w+=[^\s`|]+", MANUAL)
-    )
-    if not PLACEHOLDER.search(word)
+    {
+        word.removeprefix("test.")
+        for word in re.findall(r"(?<![^ ])[a-z][\w.]*=[^\s`|]+", _CODE)
+        if not PLACEHOLDER.search(word) and not word.startswith("hydra")
+    }
 )
-
-
-# The weights do not show the first three, and the last needs a package that adds a network.
-ELSEWHERE = ("train.compile", "train.validate_every", "train.threads", "model.network")
+# The weights do not show these.
+NOT_IN_WEIGHTS = ("train.compile", "train.validate_every", "train.threads")
 # To the size of the run below.
 SCALED_DOWN = {
     "objective.pairs_per_epoch": "objective.pairs_per_epoch=4",
     "train.epochs": "train.epochs=2",
 }
+VARIANTS = [
+    *((name, []) for name in COMMANDS),
+    *(("train", [f"tracker={name}"]) for name in ("online", "offline", "deep_eiou")),
+    ("train", ["data=mot"]),
+    ("tune", ["tracker=paper"]),
+]
+
+
+def among(*groups):
+    return [w for w in OVERRIDES if w.startswith(groups) and not w.startswith(NOT_IN_WEIGHTS)]
 
 
 def choices(group):
@@ -54,6 +72,7 @@ def choices(group):
 
 
 def build(call):
+    """Raises unless every group of settings is whole and valid."""
     tracker = read_request(call).tracker
     if call.command == "train" and "objective" in call.settings:
         model, objective = {
@@ -61,8 +80,11 @@ def build(call):
             "online": (NetworkShape, OnlineObjective),
             "offline": (NetworkShape, OfflineObjective),
         }[tracker]
-        assert call.group(model, "model").steps == call.settings["model"]["steps"]
-        call.group(objective, "objective"), call.group(Schedule, "train")
+        call.group(model, "model"), call.group(objective, "objective")
+        call.group(Schedule, "train"), call.group(EncoderRecipe, "encoder_training")
+        call.group(DetectorRecipe, "detector_training"), call.group(RinkRecipe, "rink_training")
+    if (data := call.settings["data"])["name"] == "sim":
+        parse(SimulatedData, {k: v for k, v in data.items() if "split" not in k and k != "name"})
 
 
 def calls_of(command, arguments):
@@ -98,6 +120,19 @@ def test_every_command_in_the_manual_is_understood(command, rest, monkeypatch):
     assert calls_of(command, words)
 
 
+@pytest.mark.parametrize("word", OVERRIDES)
+def test_every_override_in_the_manual_sets_what_it_names(word):
+    name, _, text = word.partition("=")
+    for command, chosen in VARIANTS:
+        with suppress(InputError):
+            for value in alternatives(name, text) if name != "baseline" else [text]:
+                settings = compose_call(command, [*chosen, f"{name}={value}"]).settings
+                names = [known for known, _ in flattened(settings)]
+                assert name == "experiment" or any(n.startswith(name) for n in names)
+            return
+    pytest.fail(f"no command takes {word}")
+
+
 def test_every_link_in_the_manual_leads_somewhere():
     for page in PAGES:
         for target, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]+))?\)", page.read_text("utf-8")):
@@ -120,7 +155,7 @@ def first_change(command, word, trackers):
             call = compose_call(command, [f"tracker={tracker}", f"{name}={value}"])
             if dict(flattened(call.settings))[name] != usual[name]:
                 return tracker, f"{name}={value}"
-    pytest.skip("it names the default")
+    pytest.skip("it names the default")  # that it names a setting is tested above
 
 
 @cache
@@ -133,7 +168,7 @@ def tracks_with(tracker, *words):
     ]
 
 
-@pytest.mark.parametrize("word", [word for word in OVERRIDES if word.startswith("tracker.")])
+@pytest.mark.parametrize("word", among("tracker."))
 def test_a_tracker_override_changes_the_tracks(word):
     tracker, word = first_change("eval", word, ["paper", "online", "offline", "deep_eiou"])
     # The conflict rule shows only where links conflict.
@@ -160,10 +195,23 @@ def weights_with(tmp_path_factory):
     return train
 
 
-@pytest.mark.parametrize(
-    "word", [word for word in OVERRIDES if not word.startswith(("tracker.", *ELSEWHERE))]
-)
+@pytest.mark.parametrize("word", among("model.", "objective.", "train."))
 def test_a_training_override_changes_the_weights(word, weights_with):
     _, word = first_change("train", word, ["paper"])
     word = SCALED_DOWN.get(word.partition("=")[0], word)
     assert weights_with(word) != weights_with()
+
+
+@cache
+def clips_with(*words):
+    call = compose_call("eval", ["data.test_clips=3", "data.duration_s=7", *words])
+    return data_fingerprint(load_clips(call, "test"), with_pictures=False)
+
+
+@pytest.mark.parametrize(
+    "word", among("data.errors", "data.fps", "data.test_clips", "data.split", "ids", "homography_e")
+)
+def test_a_data_override_changes_the_clips(word):
+    _, word = first_change("eval", word, ["paper"])
+    given = ["homography_error_m=1"] * word.startswith("homography_error_memory")
+    assert clips_with(*given, word) != clips_with(*given)

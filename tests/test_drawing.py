@@ -16,9 +16,9 @@ from hockeymot.drawing.view import View
 from hockeymot.errors import InputError
 from hockeymot.footage.sources import open_footage, picture_frame
 from hockeymot.io.video import write_video
+from hockeymot.results.tracked import Timeline, Tracked
 from hockeymot.rink.homography import project
 from hockeymot.rink.markings import IIHF, NHL
-from hockeymot.tracked import Timeline, Tracked
 
 SIZE, FPS, ICE = (1280, 720), 10, 232
 BOX = [600, 200, 660, 320]

@@ -22,10 +22,10 @@ from hockeymot.cli.main import main
 from hockeymot.compiled import compiled
 from hockeymot.detection.detector import Found
 from hockeymot.errors import InputError
+from hockeymot.files import fingerprint, write_text
 from hockeymot.footage import cuts
 from hockeymot.footage.sources import open_footage
 from hockeymot.io import cache
-from hockeymot.io.files import fingerprint, write_text
 from hockeymot.io.video import write_video
 from hockeymot.io.weights import write_weights
 from hockeymot.rink.markings import NHL
@@ -72,7 +72,7 @@ def contents(folder):
 def test_a_killed_write_leaves_the_earlier_file_and_the_next_run_tidies_up():
     script = """
 import os, pathlib, sys
-from hockeymot.io.files import whole_file
+from hockeymot.files import whole_file
 with whole_file(pathlib.Path("out", sys.argv[1])) as scratch:
     scratch.write_text("half")
     print(flush=True), input()
@@ -107,12 +107,12 @@ except KeyboardInterrupt:
 """)
     script = f"""
 import signal, sys, time
-from hockeymot.cli.console import log_to_stderr
+from hockeymot.cli.console import set_up_console
 class Finalised:
     def __del__(self):
         signal.raise_signal(signal.SIGINT)
 signal.signal(signal.SIGINT, signal.default_int_handler)
-log_to_stderr()
+set_up_console()
 try:
     {where}
     for _ in range(6000):

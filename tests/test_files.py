@@ -5,15 +5,15 @@ import pytest
 
 from hockeymot import Detections, InputError
 from hockeymot.clip import BoxTable
-from hockeymot.io.corrections import read_corrections
+from hockeymot.files import whole_file
 from hockeymot.io.file_format import FileFormat, OwnFormat
-from hockeymot.io.files import whole_file
 from hockeymot.io.homographies import read_homographies, write_homographies
 from hockeymot.io.mot import MotReader, write_mot
-from hockeymot.io.track_table import write_track_table
+from hockeymot.results.corrections_file import read_corrections
+from hockeymot.results.track_table import write_track_table
+from hockeymot.results.tracked import Timeline, Tracked
 from hockeymot.rink.homography import camera_motions, project, rink_positions
 from hockeymot.rink.markings import NHL
-from hockeymot.tracked import Timeline, Tracked
 
 CLEAN = "1,-1,100.5,200,40,90,0.9,-1,-1,-1\n2,-1,104,201,40,90,0.8,-1,-1,-1\n"
 READER = MotReader((1280, 720), length=10)

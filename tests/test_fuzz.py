@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 from hockeymot import BoxTable, Detections, InputError
 from hockeymot.data.sequence_info import read_info
 from hockeymot.data.yolo import read_yolo
-from hockeymot.io.corrections import read_corrections
 from hockeymot.io.homographies import read_homographies, write_homographies
 from hockeymot.io.mot import MotReader, write_mot
 from hockeymot.io.pictures import read_picture
 from hockeymot.io.tables import read_table
+from hockeymot.results.corrections_file import read_corrections
 from hockeymot.rink.landmarks import read_landmarks
 from hockeymot.rink.markings import NHL
 

@@ -10,8 +10,8 @@ from hockeymot import Detections, Frame, InputError, load_tracker
 from hockeymot.boxes import iou
 from hockeymot.clip import BoxTable
 from hockeymot.cues import observe
-from hockeymot.data.sim import SimulatedData, load_sim
 from hockeymot.evaluation.metrics import evaluate
+from hockeymot.simulation.dataset import SimulatedData, load_sim
 from hockeymot.simulation.embeddings import simulate_embeddings
 from hockeymot.trackers.offline.windows import windows
 from hockeymot.training.truth import label_rows

@@ -25,7 +25,7 @@ import cv2, PIL.Image
 from hockeymot import InputError
 from hockeymot.data.sequences import ReadOptions, read_sequence
 from hockeymot.data.yolo import read_yolo
-from hockeymot.io.corrections import read_corrections
+from hockeymot.results.corrections_file import read_corrections
 
 pages = int(Path("/proc/self/statm").read_text().split()[0])
 resource.setrlimit(resource.RLIMIT_AS, [pages * resource.getpagesize() + 150_000_000] * 2)

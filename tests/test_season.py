@@ -18,7 +18,6 @@ import numpy as np
 import pytest
 from scenes import write_clip
 
-from hockeymot import tracked as tracked_module
 from hockeymot.cli import track
 from hockeymot.cli.claims import holding_claims
 from hockeymot.cli.config import compose_call
@@ -32,13 +31,14 @@ from hockeymot.detections import Detections
 from hockeymot.io import stored_boxes
 from hockeymot.io.mot import MotReader, write_mot
 from hockeymot.io.stored_boxes import StoredBoxes
-from hockeymot.io.summary_table import write_summary
-from hockeymot.io.track_table import write_track_table
 from hockeymot.io.video import write_video
 from hockeymot.io.weights import SHIPPED, read_weights, write_weights
+from hockeymot.results import tracked as tracked_module
+from hockeymot.results.summary_table import write_summary
+from hockeymot.results.track_table import write_track_table
+from hockeymot.results.tracked import Timeline, Tracked
 from hockeymot.rink.markings import NHL
 from hockeymot.simulation.broadcast import simulate_clip
-from hockeymot.tracked import Timeline, Tracked
 
 TRACK = ["track", "season", "tracker=online"]
 AWKWARD = "é [1], a=b"

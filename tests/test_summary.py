@@ -4,14 +4,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from hockeymot import summary
 from hockeymot.clip import BoxTable
 from hockeymot.detections import Detections
-from hockeymot.io.summary_table import write_summary
-from hockeymot.io.track_table import HEADER, write_track_table
+from hockeymot.results import summary
+from hockeymot.results.summary import smooth_motion, summarise
+from hockeymot.results.summary_table import write_summary
+from hockeymot.results.track_table import HEADER, write_track_table
+from hockeymot.results.tracked import Timeline, Tracked
 from hockeymot.rink.markings import NHL
-from hockeymot.summary import smooth_motion, summarise
-from hockeymot.tracked import Timeline, Tracked
 
 TIMES_S = np.arange(90) / 30
 

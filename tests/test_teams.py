@@ -4,8 +4,8 @@ import pytest
 from benchmarks.appearance_real import read_shots
 from benchmarks.appearance_teams import DRAWS, judge, simulated_shots
 from hockeymot.appearance.colours import SIZE, bands, kit_colours
+from hockeymot.results.teams import assign_teams, in_crease
 from hockeymot.rink.markings import NHL
-from hockeymot.teams import assign_teams, in_crease
 
 RED, BLUE, WHITE, BLACK = (30, 30, 190), (150, 50, 20), (215, 215, 215), (25, 25, 25)
 STRIPES = np.tile(np.repeat([20, 200], 2), 6)[:, None]

@@ -14,8 +14,8 @@ from scenes import SIZE, TRACKERS, box, ids_of, play, run, skater
 from hockeymot import Detections, Frame, InputError, load_tracker
 from hockeymot.cli.config import compose_call
 from hockeymot.cues import observe
-from hockeymot.data.sim import SimulatedData, load_sim
 from hockeymot.simulation.broadcast import simulate_clip
+from hockeymot.simulation.dataset import SimulatedData, load_sim
 from hockeymot.simulation.detector import DetectorErrors, detect
 from hockeymot.trackers.loading import tracker_settings
 

@@ -1,4 +1,4 @@
-"""A tracker's weights, with what they were trained on and what they need."""
+"""A network's weights, with what they were trained on and what they need."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -8,12 +8,11 @@ from typing import Annotated, Any, Literal, TypeVar
 import msgspec
 import numpy as np
 
+from hockeymot.detections import Cue
 from hockeymot.errors import InputError
-from hockeymot.io.files import fingerprint
+from hockeymot.files import fingerprint
 from hockeymot.io.weights import read_weights, write_weights
 
-Cue = Literal["appearance", "camera", "rink"]
-CUES: tuple[Cue, ...] = ("appearance", "camera", "rink")
 BEST, LAST = "best.safetensors", "last.safetensors"  # in a training run's folder
 
 Module = TypeVar("Module")

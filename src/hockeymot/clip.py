@@ -10,7 +10,7 @@ from typing import Protocol
 import numpy as np
 
 from hockeymot.detections import Detections
-from hockeymot.io.files import fingerprint
+from hockeymot.files import fingerprint
 
 _FRAMES_AT_ONCE = 1000  # a frame on its own takes more memory than its boxes do
 

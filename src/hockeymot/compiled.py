@@ -13,8 +13,8 @@ from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.extending import register_jitable
 
+from hockeymot.files import fingerprint
 from hockeymot.io.cache import read_program, write_program
-from hockeymot.io.files import fingerprint
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from hockeymot.checkpoints import Cue
 from hockeymot.clip import BoxTable, Clip
+from hockeymot.detections import Cue
 from hockeymot.errors import InputError
 from hockeymot.rink.homography import camera_motions, rink_positions
 from hockeymot.trackers.base import Frame

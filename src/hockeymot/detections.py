@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     import supervision
 
 ROLES = ("skater", "goalie", "official")
+# What a tracker may be given beside the boxes.
+Cue = Literal["appearance", "camera", "rink"]
+CUES: tuple[Cue, ...] = ("appearance", "camera", "rink")
 
 # name: (dtype, shape of one row); -1 is any size
 _COLUMNS: dict[str, tuple[type, tuple[int, ...]]] = {

@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from hockeymot.checkpoints import Checkpoint, Cue
+from hockeymot.checkpoints import Checkpoint
 from hockeymot.clip import BoxTable, Clip
 from hockeymot.cues import (
     BoxSource,
@@ -20,10 +20,11 @@ from hockeymot.cues import (
     require_pictures,
     usable_cues,
 )
+from hockeymot.detections import Cue
 from hockeymot.errors import InputError
 from hockeymot.io.stored_boxes import StoredBoxes, in_blocks, joined
+from hockeymot.results.tracked import Tracked, stretches_of
 from hockeymot.runtime import Device
-from hockeymot.tracked import Tracked, stretches_of
 from hockeymot.trackers.base import DoubtfulLink, Frame, Tracker
 from hockeymot.trackers.loading import LEARNED, make_tracker, require_cues
 

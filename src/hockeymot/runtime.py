@@ -18,8 +18,8 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 import numpy as np
 
 from hockeymot.errors import InputError
+from hockeymot.files import fingerprint
 from hockeymot.io.cache import read_program, write_program
-from hockeymot.io.files import fingerprint
 
 if TYPE_CHECKING:
     import onnx

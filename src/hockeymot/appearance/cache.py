@@ -10,8 +10,8 @@ from hockeymot.appearance.crops import frames_with_boxes
 from hockeymot.appearance.encoder import Encoder
 from hockeymot.clip import BoxTable, Clip
 from hockeymot.errors import InputError
+from hockeymot.files import fingerprint
 from hockeymot.io.cache import fits, read_arrays, sole_use, write_arrays
-from hockeymot.io.files import fingerprint
 
 CHUNK_BOXES = 2048  # an interrupted run loses at most this much work
 

@@ -13,7 +13,7 @@ from hockeymot.appearance.crops import PREPROCESSING, cut_crops
 from hockeymot.appearance.weights import OSNetWeights, load_osnet_weights
 from hockeymot.detections import Detections
 from hockeymot.errors import InputError
-from hockeymot.io.files import fingerprint
+from hockeymot.files import fingerprint
 from hockeymot.runtime import Device, Exportable, Network, load_network, resolve_device
 
 # A CPU is fastest while a batch's activations stay in its caches.

@@ -10,8 +10,8 @@ import numpy as np
 
 from hockeymot.appearance.crops import PREPROCESSING
 from hockeymot.errors import InputError
+from hockeymot.files import fingerprint
 from hockeymot.io.cache import read_arrays, sole_use, write_arrays
-from hockeymot.io.files import fingerprint
 from hockeymot.io.weights import SHIPPED, read_weights, write_weights
 
 HUB_REPOSITORY = "kaiyangzhou/osnet"

@@ -11,7 +11,7 @@ import msgspec
 from filelock import FileLock, Timeout
 
 from hockeymot.errors import InputError
-from hockeymot.io.files import write_text
+from hockeymot.files import write_text
 
 FORMAT_VERSION = 1
 _LEDGER, _LOCK = ".hockeymot.json", ".hockeymot.lock"

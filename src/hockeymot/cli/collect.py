@@ -10,7 +10,7 @@ from hockeymot.cli.outputs import NO_BEARING, claim_outputs
 from hockeymot.cli.record import Record, read_record
 from hockeymot.errors import InputError
 from hockeymot.evaluation.scoresheet import read_metrics
-from hockeymot.io.files import fingerprint, write_text
+from hockeymot.files import fingerprint, write_text
 from hockeymot.study.comparison import Run, compare
 from hockeymot.study.tables import as_csv, as_latex, as_markdown, as_text
 

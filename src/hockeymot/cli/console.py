@@ -15,7 +15,7 @@ from types import FrameType
 from typing import Any
 
 
-def log_to_stderr() -> None:
+def set_up_console() -> None:
     log = logging.getLogger("hockeymot")
     log.handlers, log.propagate = [logging.StreamHandler()], False
     log.setLevel(logging.INFO)

@@ -15,12 +15,12 @@ from hockeymot.data.identities import Ids, count_ids
 from hockeymot.data.mhptd import load_mhptd
 from hockeymot.data.mot import MissingSplit, MotLayout, read_labelled
 from hockeymot.data.sequences import ReadOptions
-from hockeymot.data.sim import SimulatedData, load_sim
 from hockeymot.errors import InputError
 from hockeymot.extensions import find_part
-from hockeymot.io.files import fingerprint
+from hockeymot.files import fingerprint
 from hockeymot.rink.homography import bridged
 from hockeymot.settings import NonNegative, parse
+from hockeymot.simulation.dataset import SimulatedData, load_sim
 
 log = logging.getLogger(__name__)
 

@@ -29,8 +29,8 @@ from hockeymot.evaluation.scoresheet import (
     read_metrics,
     write_metrics,
 )
+from hockeymot.files import fingerprint
 from hockeymot.io.file_format import FileFormat
-from hockeymot.io.files import fingerprint
 from hockeymot.io.frame_numbers import fits_from_0
 from hockeymot.io.mot import as_written, write_mot
 from hockeymot.pipeline import Plan, plan

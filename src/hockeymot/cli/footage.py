@@ -15,10 +15,10 @@ from hockeymot.cues import BoxSource
 from hockeymot.data.sequences import ReadOptions, read_sequence
 from hockeymot.detection.detector import Detector, load_detector
 from hockeymot.errors import InputError
+from hockeymot.files import fingerprint
 from hockeymot.footage.frames import Footage
 from hockeymot.footage.sources import clip_footage, open_footage
 from hockeymot.io.file_format import FileFormat
-from hockeymot.io.files import fingerprint
 from hockeymot.io.homographies import read_homographies
 from hockeymot.io.mot import MotReader
 from hockeymot.pipeline import Request, set_up

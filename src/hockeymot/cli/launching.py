@@ -16,10 +16,10 @@ from hydra.errors import MissingConfigException
 
 from hockeymot.cli.claims import holding_claims
 from hockeymot.cli.config import CONFIGS, search_path
-from hockeymot.cli.console import log_to_stderr
+from hockeymot.cli.console import set_up_console
 from hockeymot.cli.words import Words
 from hockeymot.errors import InputError
-from hockeymot.io.files import write_text
+from hockeymot.files import write_text
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +47,7 @@ def launch(
     folder, home = Path(tempfile.mkdtemp(dir=out / ".launches")).resolve(), Path.cwd()
 
     def task(config: Any) -> None:
-        log_to_stderr()
+        set_up_console()
         log.info("\nJob %d of %d.", config.job + 1, len(jobs))
         given: list[list[str]] = []
         with chdir(home), holding_claims():

@@ -4,14 +4,14 @@ import sys
 from importlib import import_module
 
 from hockeymot.cli.commands import COMMANDS
-from hockeymot.cli.console import log_to_stderr
+from hockeymot.cli.console import set_up_console
 from hockeymot.cli.words import read_words
 from hockeymot.errors import InputError
 
 
 def main(arguments: list[str] | None = None) -> int:
     command, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
-    log_to_stderr()
+    set_up_console()
     try:
         _run(command, rest)
     except BrokenPipeError:  # as under `| head`

@@ -14,7 +14,7 @@ from hockeymot.cli.claims import Claim, hold, read_claims, write_claims
 from hockeymot.cli.config import Call, flattened
 from hockeymot.cli.record import read_record, write_record
 from hockeymot.errors import InputError
-from hockeymot.io.files import fingerprint
+from hockeymot.files import fingerprint
 
 SPREADING = ("jobs", "cluster")
 WHERE_IT_RUNS = ("out", "overwrite", "device", *SPREADING)

@@ -13,7 +13,7 @@ import msgspec
 from hockeymot.checkpoints import LAST
 from hockeymot.cli.config import Call, as_yaml
 from hockeymot.errors import InputError
-from hockeymot.io.files import fingerprint, write_text
+from hockeymot.files import fingerprint, write_text
 
 FORMAT_VERSION = 1
 _LIBRARIES = (

@@ -15,10 +15,10 @@ from hockeymot.footage.frames import Footage
 from hockeymot.footage.sources import VIDEO_SUFFIXES
 from hockeymot.io.homographies import write_homographies
 from hockeymot.io.pictures import PICTURE_SUFFIXES
+from hockeymot.results.tracked import Tracked
 from hockeymot.rink.markings import RINKS, RinkName
 from hockeymot.survey.results import timeline_of
 from hockeymot.survey.run import Brief, survey
-from hockeymot.tracked import Tracked
 
 _TABLE, _VIDEO = ".homography.csv", ".lines.mp4"
 

@@ -29,7 +29,7 @@ from hockeymot.cli.outputs import (
 from hockeymot.cli.record import versions
 from hockeymot.cli.spreading import Fault, Spread, open_workers, run_each
 from hockeymot.errors import InputError
-from hockeymot.io.files import fingerprint
+from hockeymot.files import fingerprint
 
 log = logging.getLogger(__name__)
 

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from tqdm import tqdm
 
-from hockeymot.cli.console import log_to_stderr
+from hockeymot.cli.console import set_up_console
 from hockeymot.errors import InputError
 from hockeymot.settings import Count
 
@@ -152,7 +152,7 @@ def _in_worker(
 ) -> tuple[Path, Result | Fault, str]:
     """The input's log comes back in one piece, and progress bars are left out of it."""
     with redirect_stderr(said := io.StringIO()):
-        log_to_stderr()
+        set_up_console()
     with redirect_stderr(io.StringIO()), chdir(home):
         return path, _guarded(work, path), said.getvalue()
 

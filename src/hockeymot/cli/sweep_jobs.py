@@ -9,7 +9,7 @@ from hockeymot.cli.config import Call
 from hockeymot.cli.outputs import run_key
 from hockeymot.cli.record import read_record
 from hockeymot.cli.sweep_points import Overrides, Point
-from hockeymot.io.files import fingerprint
+from hockeymot.files import fingerprint
 
 
 @dataclass(frozen=True)

@@ -15,22 +15,22 @@ from hockeymot.cli.inputs import input_paths, read_span_s
 from hockeymot.cli.season import Checked, Done, Job, run_season
 from hockeymot.cli.tracking import backdrop, describe_input, placed, read_request
 from hockeymot.clip import Clip
-from hockeymot.corrections import apply_corrections
 from hockeymot.cues import require_pictures
 from hockeymot.data.sequences import read_detection_file, read_sequence
 from hockeymot.errors import InputError
+from hockeymot.files import fingerprint, write_text
 from hockeymot.footage.frames import Footage
 from hockeymot.footage.sources import VIDEO_SUFFIXES, clip_footage, is_footage
-from hockeymot.io.corrections import read_corrections
-from hockeymot.io.cvat import write_cvat
-from hockeymot.io.files import fingerprint, write_text
 from hockeymot.io.mot import write_mot
 from hockeymot.io.stored_boxes import StoredBoxes
-from hockeymot.io.summary_table import write_summary
-from hockeymot.io.track_table import format_review, write_track_table
 from hockeymot.pipeline import Outcome, Plan, Setup, plan
+from hockeymot.results.corrections import apply_corrections
+from hockeymot.results.corrections_file import read_corrections
+from hockeymot.results.cvat import write_cvat
+from hockeymot.results.summary_table import write_summary
+from hockeymot.results.track_table import format_review, write_track_table
+from hockeymot.results.tracked import Timeline, Tracked
 from hockeymot.rink.markings import RINKS, Rink, RinkName
-from hockeymot.tracked import Timeline, Tracked
 
 if TYPE_CHECKING:
     from hockeymot.survey.run import Brief

@@ -10,19 +10,19 @@ from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hockeymot.checkpoints import Cue
 from hockeymot.cli.config import Call
 from hockeymot.clip import BoxTable, Clip
 from hockeymot.cues import Source
+from hockeymot.detections import Cue
 from hockeymot.errors import InputError
 from hockeymot.footage.frames import Footage
 from hockeymot.footage.sources import clip_footage
 from hockeymot.pipeline import Request, Setup
+from hockeymot.results.tracked import Timeline, Tracked
 from hockeymot.rink.homography import rink_positions
 from hockeymot.rink.markings import NHL
 from hockeymot.runtime import Device, resolve_device
 from hockeymot.settings import Count
-from hockeymot.tracked import Timeline, Tracked
 from hockeymot.trackers.loading import find_weights, tracker_settings
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Literal
 
 from tqdm import tqdm
 
-from hockeymot.checkpoints import BEST, CUES, LAST, load_checkpoint
+from hockeymot.checkpoints import BEST, LAST, load_checkpoint
 from hockeymot.cli.config import Call
 from hockeymot.cli.console import resumable
 from hockeymot.cli.datasets import (
@@ -28,9 +28,10 @@ from hockeymot.cli.outputs import claim_outputs
 from hockeymot.cli.tracking import describe_input, read_request
 from hockeymot.clip import Clip
 from hockeymot.cues import box_source, choose_cues, observe
+from hockeymot.detections import CUES
 from hockeymot.errors import InputError
 from hockeymot.extensions import added_code
-from hockeymot.io.files import fingerprint
+from hockeymot.files import fingerprint
 from hockeymot.pipeline import Request
 from hockeymot.runtime import resolve_device
 from hockeymot.settings import Seed

@@ -12,7 +12,7 @@ from hockeymot.checkpoints import BEST, LAST, Provenance, load_checkpoint, save_
 from hockeymot.cli.config import Call
 from hockeymot.cli.outputs import claim_outputs
 from hockeymot.errors import InputError
-from hockeymot.io.files import fingerprint
+from hockeymot.files import fingerprint
 from hockeymot.rink.evidence import RinkReader
 from hockeymot.rink.markings import RINKS, RinkName
 from hockeymot.rink.registration import WEIGHTS
@@ -32,7 +32,7 @@ class _Run:
 
 
 @dataclass(frozen=True)
-class _Recipe(ShortSchedule):
+class RinkRecipe(ShortSchedule):
     """`configs/rink_training/default.yaml` explains each field."""
 
     init: str
@@ -44,7 +44,7 @@ class _Recipe(ShortSchedule):
 
 
 def run(call: Call) -> None:
-    settings, recipe = call.top(_Run), call.group(_Recipe, "rink_training")
+    settings, recipe = call.top(_Run), call.group(RinkRecipe, "rink_training")
     device = resolve_device(settings.device)
     init = {"shipped": WEIGHTS, "imagenet": None}.get(recipe.init, Path(recipe.init).expanduser())
     start = load_checkpoint(init, "rink") if init else None

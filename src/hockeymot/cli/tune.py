@@ -19,7 +19,7 @@ from hockeymot.cli.outputs import claim_outputs
 from hockeymot.cli.tracking import log_setups, read_request
 from hockeymot.errors import InputError
 from hockeymot.evaluation.metrics import Scorer, Scores, evaluate
-from hockeymot.io.files import fingerprint, write_text
+from hockeymot.files import fingerprint, write_text
 from hockeymot.pipeline import Plan, plan
 from hockeymot.settings import Count, Seed
 from hockeymot.study.search import search, search_space

@@ -9,7 +9,7 @@ from urllib.request import urlopen
 from tqdm import tqdm
 
 from hockeymot.errors import InputError
-from hockeymot.io.files import whole_file
+from hockeymot.files import whole_file
 
 # The first half of each file's SHA-256.
 MHPTD_CHECKSUMS = {

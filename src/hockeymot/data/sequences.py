@@ -9,8 +9,8 @@ from hockeymot.clip import BoxTable, Clip
 from hockeymot.data.agreement import check_on_rink, up_to
 from hockeymot.data.sequence_info import read_info
 from hockeymot.errors import InputError
+from hockeymot.files import whole_file, write_text
 from hockeymot.io.file_format import FileFormat
-from hockeymot.io.files import whole_file, write_text
 from hockeymot.io.frame_numbers import fits_from_0
 from hockeymot.io.homographies import read_homographies, write_homographies
 from hockeymot.io.label_classes import class_names_file

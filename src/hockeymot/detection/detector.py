@@ -14,7 +14,7 @@ import numpy as np
 from hockeymot.checkpoints import Checkpoint, load_checkpoint
 from hockeymot.detection.cells import Found, cell_middles, network_input, people_in
 from hockeymot.errors import InputError
-from hockeymot.io.files import fingerprint
+from hockeymot.files import fingerprint
 from hockeymot.io.weights import SHIPPED
 from hockeymot.runtime import (
     Device,

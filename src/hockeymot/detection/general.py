@@ -15,7 +15,7 @@ import torch
 from hockeymot.detection.cells import LEAST_SCORE, Found
 from hockeymot.detection.hub import model_folder, offline
 from hockeymot.errors import InputError
-from hockeymot.io.files import fingerprint
+from hockeymot.files import fingerprint
 
 _PEOPLE = re.compile(
     r"\b(person|people|human|pedestrian|player|skater|goalie|goalkeeper|goaltender|referee"

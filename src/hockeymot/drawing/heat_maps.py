@@ -13,9 +13,9 @@ from hockeymot.detections import ROLES, Detections
 from hockeymot.drawing.colours import BLACK, GREY, WHITE, Bgr, team_colours
 from hockeymot.drawing.rink_map import RinkPlan
 from hockeymot.drawing.sprites import Sprite, tag, text
-from hockeymot.io.files import whole_file
-from hockeymot.summary import frame_durations_s, summarise
-from hockeymot.tracked import Tracked
+from hockeymot.files import whole_file
+from hockeymot.results.summary import frame_durations_s, summarise
+from hockeymot.results.tracked import Tracked
 
 _MOST_PLAYERS = 20
 _BLUR_M = 1.0

@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from hockeymot.io.files import write_text
+from hockeymot.files import write_text
 from hockeymot.rink.landmarks import COLUMNS, LARGEST_MISS_M, named_landmarks
 from hockeymot.rink.markings import Rink
 

@@ -17,8 +17,8 @@ from hockeymot.drawing.view import View
 from hockeymot.errors import InputError
 from hockeymot.footage.frames import Footage
 from hockeymot.io.video import write_video
-from hockeymot.summary import CONTEXT_S, smooth_motion, track_ids_of
-from hockeymot.tracked import Tracked, stretches_of
+from hockeymot.results.summary import CONTEXT_S, smooth_motion, track_ids_of
+from hockeymot.results.tracked import Tracked, stretches_of
 
 # As shares of the picture's height, and the least that can be read.
 _TEXT_SHARE, _LEAST_TEXT_PX = 0.02, 9

@@ -17,7 +17,7 @@ from hockeymot.evaluation.metrics import Evaluation, ScoredClip
 from hockeymot.evaluation.overlaps import ranges, track_ids
 from hockeymot.evaluation.scoresheet import Provenance
 from hockeymot.evaluation.switches import Switches, assigned_ids, find_switches, labelled_every
-from hockeymot.io.files import write_text
+from hockeymot.files import write_text
 
 log = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ from tabulate import tabulate
 from hockeymot.clip import BoxTable, Clip
 from hockeymot.errors import InputError
 from hockeymot.evaluation.metrics import Evaluation
-from hockeymot.io.files import fingerprint, write_text
+from hockeymot.files import fingerprint, write_text
 
 FORMAT_VERSION = 1
 

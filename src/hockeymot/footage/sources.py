@@ -11,8 +11,8 @@ import numpy as np
 from hockeymot.clip import Clip, Pictures
 from hockeymot.data.sequences import ReadOptions, is_sequence, read_sequence
 from hockeymot.errors import InputError
+from hockeymot.files import fingerprint
 from hockeymot.footage.frames import Footage, SourceFrame
-from hockeymot.io.files import fingerprint
 from hockeymot.io.pictures import PICTURE_SUFFIXES, check_size, read_picture
 
 _TEXT_SUFFIXES = {".txt", ".csv", ".tsv"}

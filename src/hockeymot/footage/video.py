@@ -13,12 +13,12 @@ import numpy as np
 
 from hockeymot import limits
 from hockeymot.errors import InputError
+from hockeymot.files import fingerprint
 from hockeymot.footage import decoding
 from hockeymot.footage.clock import LONGEST_STEP_S, SHORTEST_STEP_S, Clock
 from hockeymot.footage.decoding import decode, open_stream, seconds
 from hockeymot.footage.frames import SourceFrame
 from hockeymot.footage.pixels import PixelConverter
-from hockeymot.io.files import fingerprint
 from hockeymot.io.pictures import check_size
 
 _WIDEST_PIXEL = 4.0

@@ -11,8 +11,8 @@ import numpy as np
 from msgspec import Meta
 
 from hockeymot.compiled import compiled, inner
+from hockeymot.graph.assignment import optimal_matches
 from hockeymot.settings import Width
-from hockeymot.trackers.assignment import optimal_matches
 
 MOST_ROWS_A_NODE = 7
 # Columns of the network's output for each row: how likely it is, whether its box is worth

@@ -23,7 +23,7 @@ import safetensors.numpy
 from numpy.typing import ArrayLike
 
 from hockeymot.errors import InputError
-from hockeymot.io.files import IN_USE_S, cache_folder, fingerprint, whole_file
+from hockeymot.files import IN_USE_S, cache_folder, fingerprint, whole_file
 
 log = logging.getLogger(__name__)
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from hockeymot.errors import InputError
+from hockeymot.files import whole_file
 from hockeymot.io.columns import FRAME_NAMES
-from hockeymot.io.files import whole_file
 from hockeymot.io.frame_numbers import read_frames
 from hockeymot.io.tables import read_table
 

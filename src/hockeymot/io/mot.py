@@ -13,10 +13,10 @@ from hockeymot.boxes import from_xywh, to_xywh
 from hockeymot.clip import BoxTable
 from hockeymot.detections import Detections
 from hockeymot.errors import InputError
+from hockeymot.files import whole_file
 from hockeymot.io.box_formats import read_boxes
 from hockeymot.io.columns import ID_NAMES, SCORE_NAMES, find_column, needed_column
 from hockeymot.io.file_format import FileFormat, Kind, advice
-from hockeymot.io.files import whole_file
 from hockeymot.io.frame_numbers import counted_from_1, find_stray, fits_from_0, frame_column
 from hockeymot.io.label_classes import sort_labels
 from hockeymot.io.tables import Table, read_table

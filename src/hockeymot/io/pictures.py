@@ -11,7 +11,7 @@ import numpy as np
 
 from hockeymot import limits
 from hockeymot.errors import InputError
-from hockeymot.io.files import fingerprint
+from hockeymot.files import fingerprint
 from hockeymot.io.frame_numbers import find_stray
 from hockeymot.io.links import inside
 from hockeymot.io.text import check_file

@@ -11,7 +11,7 @@ import numpy as np
 
 from hockeymot.clip import BoxTable
 from hockeymot.detections import Detections
-from hockeymot.io.files import cache_folder
+from hockeymot.files import cache_folder
 
 _FRAMES_A_BLOCK = 1000
 _BYTES_IN_MEMORY = 4 * 2**20

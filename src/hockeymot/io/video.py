@@ -11,7 +11,7 @@ import numpy as np
 from av.video.reformatter import Colorspace, VideoReformatter
 
 from hockeymot.errors import InputError
-from hockeymot.io.files import whole_file
+from hockeymot.files import whole_file
 
 # Untagged colours are guessed from the picture's size, and players guess differently.
 _BT709_TAGS = {"colorspace": "bt709", "color_primaries": "bt709", "color_trc": "bt709"}

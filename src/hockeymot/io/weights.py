@@ -10,7 +10,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from hockeymot.errors import InputError
-from hockeymot.io.files import whole_file
+from hockeymot.files import whole_file
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parents[1] / "weights"

@@ -15,6 +15,8 @@ from hockeymot.rink.markings import (
     arc,
 )
 
+INPUT_SIZE = (384, 224)  # of the network's pictures: width and height, whatever their shape
+
 
 class Kind(IntEnum):
     """The network has a heat map for each. "Far" boards show the camera their white side."""

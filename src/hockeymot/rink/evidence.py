@@ -8,11 +8,10 @@ import cv2
 import numpy as np
 
 from hockeymot.checkpoints import load_checkpoint
-from hockeymot.io.files import fingerprint
-from hockeymot.rink.curves import Kind
+from hockeymot.files import fingerprint
+from hockeymot.rink.curves import INPUT_SIZE, Kind
 from hockeymot.runtime import Device, Exportable, Network, load_network
 
-INPUT_SIZE = (384, 224)  # width and height, whatever the picture's shape
 HEAT_STRIDE, ROUGH_STRIDE = 4, 8
 _LEAST_HEAT = 0.25
 _LEAST_ICE_SHARE = 0.12

@@ -5,8 +5,7 @@ from torch import nn
 from torch.nn.functional import pixel_shuffle
 
 from hockeymot.backbone import COARSEST_STRIDE, Pyramid, conv_block
-from hockeymot.rink.curves import Kind
-from hockeymot.rink.evidence import INPUT_SIZE
+from hockeymot.rink.curves import INPUT_SIZE, Kind
 
 _POSITION_UNIT_M = 10.0
 

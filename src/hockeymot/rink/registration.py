@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hockeymot.boxes import footpoints
-from hockeymot.io.files import fingerprint
+from hockeymot.files import fingerprint
 from hockeymot.io.weights import SHIPPED
 from hockeymot.rink import camera as cam
 from hockeymot.rink.carrying import Belief, carry

@@ -10,7 +10,7 @@ from hockeymot.boxes import areas
 from hockeymot.clip import BoxTable, Clip
 from hockeymot.detections import Detections
 from hockeymot.errors import InputError
-from hockeymot.io.files import fingerprint
+from hockeymot.files import fingerprint
 from hockeymot.simulation import body, camera
 from hockeymot.simulation.roster import ROLE_INDEX, TEAMS
 from hockeymot.simulation.scene import Scene, stage

@@ -10,7 +10,7 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from hockeymot.io.files import whole_file
+from hockeymot.files import whole_file
 from hockeymot.study.comparison import Comparison, Row
 
 _TITLES = {"IDF1": "IDF1 (%)", "IDsw": "ID switches"}

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from hockeymot.clip import BoxTable
-from hockeymot.tracked import Boxes
+from hockeymot.results.tracked import Boxes
 
 _ANALYSED_AT_ONCE = 300
 

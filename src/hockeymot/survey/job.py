@@ -13,12 +13,12 @@ from hockeymot.errors import InputError
 from hockeymot.footage.frames import Footage
 from hockeymot.io.homographies import read_homographies
 from hockeymot.pipeline import Outcome, Setup, set_up
+from hockeymot.results.tracked import Timeline
 from hockeymot.rink.markings import Rink
 from hockeymot.survey.play import shows_play, within_boards
 from hockeymot.survey.results import analysed_frames, detection_blocks, timeline_of
 from hockeymot.survey.run import Brief, Survey, survey
 from hockeymot.survey.tracking import track_survey
-from hockeymot.tracked import Timeline
 
 log = logging.getLogger(__name__)
 

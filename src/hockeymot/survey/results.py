@@ -9,9 +9,9 @@ from hockeymot.boxes import mapped
 from hockeymot.clip import BoxTable
 from hockeymot.detections import Detections
 from hockeymot.io.stored_boxes import in_blocks, joined
+from hockeymot.results.tracked import Timeline
 from hockeymot.survey.filling import fill_homographies
 from hockeymot.survey.run import Survey
-from hockeymot.tracked import Timeline
 
 
 def timeline_of(survey: Survey) -> tuple[Timeline, np.ndarray]:

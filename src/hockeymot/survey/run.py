@@ -22,12 +22,12 @@ from hockeymot.boxes import mapped
 from hockeymot.clip import BoxTable
 from hockeymot.detection.detector import CONFIDENT, Detector, Found
 from hockeymot.errors import InputError
+from hockeymot.files import fingerprint
 from hockeymot.footage.camera_motion import CameraMotion
 from hockeymot.footage.cuts import mark_shots, run_up_start_s
 from hockeymot.footage.frames import Footage, SourceFrame
 from hockeymot.footage.framing import Framing, find_framing
 from hockeymot.footage.ice import ice_mask
-from hockeymot.io.files import fingerprint
 from hockeymot.rink.markings import Rink
 from hockeymot.rink.registration import WEIGHTS, Registrar
 from hockeymot.runtime import Device, resolve_device

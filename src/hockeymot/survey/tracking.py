@@ -8,10 +8,11 @@ import numpy as np
 from tqdm import tqdm
 
 from hockeymot.boxes import footpoints, mapped
-from hockeymot.checkpoints import Cue
 from hockeymot.clip import BoxTable
-from hockeymot.detections import ROLES, Detections
+from hockeymot.detections import ROLES, Cue, Detections
 from hockeymot.io.stored_boxes import StoredBoxes, in_blocks
+from hockeymot.results.teams import Teams, assign_teams, in_crease
+from hockeymot.results.tracked import Timeline, Tracked, stretches_of
 from hockeymot.rink.homography import project
 from hockeymot.rink.markings import Rink
 from hockeymot.rink.positions import standing_positions
@@ -19,8 +20,6 @@ from hockeymot.survey.filling import fill_boxes
 from hockeymot.survey.play import within_boards
 from hockeymot.survey.results import analysed_frames
 from hockeymot.survey.run import Survey
-from hockeymot.teams import Teams, assign_teams, in_crease
-from hockeymot.tracked import Timeline, Tracked, stretches_of
 from hockeymot.trackers.base import DoubtfulLink, Frame, Tracker
 
 _SHORTEST_STAY_S = 0.1  # what a track of one frame counts as

@@ -7,8 +7,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from hockeymot.checkpoints import Cue
-from hockeymot.detections import Detections
+from hockeymot.detections import Cue, Detections
 from hockeymot.errors import InputError
 from hockeymot.limits import MOST_BOXES_A_FRAME
 

@@ -7,12 +7,11 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
-from hockeymot.checkpoints import Cue
 from hockeymot.compiled import compiled, inner, overlap
-from hockeymot.detections import Detections
+from hockeymot.detections import Cue, Detections
 from hockeymot.errors import InputError
+from hockeymot.graph.assignment import optimal_matches
 from hockeymot.settings import NonNegative, Share
-from hockeymot.trackers.assignment import optimal_matches
 from hockeymot.trackers.base import CausalTracker, tracked
 
 

@@ -8,11 +8,10 @@ from itertools import count, groupby
 import numpy as np
 
 from hockeymot.boxes import iou
-from hockeymot.checkpoints import Cue
-from hockeymot.detections import Detections
+from hockeymot.detections import Cue, Detections
 from hockeymot.errors import InputError
+from hockeymot.graph.assignment import optimal_matches
 from hockeymot.settings import Count, NonNegative, Share
-from hockeymot.trackers.assignment import optimal_matches
 from hockeymot.trackers.base import CausalTracker, tracked
 
 _GATE = 9.4877  # the 95% point of chi-squared with 4 degrees of freedom

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from hockeymot import graph
 from hockeymot.checkpoints import Checkpoint
+from hockeymot.files import fingerprint
 from hockeymot.graph.hypotheses import NetworkShape
-from hockeymot.io.files import fingerprint
 from hockeymot.runtime import Network, Weights, load_network
 
 if TYPE_CHECKING:

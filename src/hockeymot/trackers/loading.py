@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, overload
 
-from hockeymot.checkpoints import CUES, Checkpoint, Cue, load_checkpoint
+from hockeymot.checkpoints import Checkpoint, load_checkpoint
+from hockeymot.detections import CUES, Cue
 from hockeymot.errors import InputError
 from hockeymot.extensions import find_part
 from hockeymot.io.weights import SHIPPED
@@ -78,7 +79,8 @@ def load_tracker(
         require_cues(
             weights, dict.fromkeys(set(CUES) - set(given.cues), "it is not among the cues")
         )
-    used = CUES if given.cues is None else given.cues
+    usable = weights.provenance.cues if weights else tracker_cues(name)
+    used = [cue for cue in usable if given.cues is None or cue in given.cues]
     return make_tracker(
         name, tracker_settings(name, settings), weights, used, given.image_size, device
     )
@@ -130,16 +132,15 @@ def make_tracker(
     if name == "paper" or device != "auto":  # looking for a GPU can take seconds
         device = resolve_device(device)
     if weights is None:
-        return _tracker_class(name)(settings, image_size, set(cues) & set(tracker_cues(name)))
+        return _tracker_class(name)(settings, image_size, cues)
     if name == "paper":
         from hockeymot.trackers.paper import PaperTracker
 
         return PaperTracker.from_checkpoint(weights, settings, image_size, device)
-    learned = [cue for cue in cues if cue in weights.provenance.cues]
     if name == "online":
         from hockeymot.trackers.online.tracker import OnlineTracker, load_online_network
 
-        return OnlineTracker(load_online_network(weights), settings, image_size, learned)
+        return OnlineTracker(load_online_network(weights), settings, image_size, cues)
     from hockeymot.trackers.offline.tracker import OfflineTracker, load_offline_networks
 
-    return OfflineTracker(load_offline_networks(weights), settings, image_size, learned)
+    return OfflineTracker(load_offline_networks(weights), settings, image_size, cues)

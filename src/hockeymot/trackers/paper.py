@@ -10,11 +10,11 @@ import numpy as np
 from hockeymot import graph
 from hockeymot.checkpoints import Checkpoint
 from hockeymot.detections import Detections
+from hockeymot.files import fingerprint
+from hockeymot.graph.assignment import greedy_matches, optimal_matches, uncontested_matches
 from hockeymot.graph.frame_pairs import PairFeatures
-from hockeymot.io.files import fingerprint
 from hockeymot.runtime import Device, Exportable, Network, load_network
 from hockeymot.settings import Share, parse
-from hockeymot.trackers.assignment import greedy_matches, optimal_matches, uncontested_matches
 from hockeymot.trackers.base import CausalTracker, Frame, tracked
 
 _CONFLICT_RULES = {

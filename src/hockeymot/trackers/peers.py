@@ -7,8 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from hockeymot.checkpoints import Cue
-from hockeymot.detections import Detections
+from hockeymot.detections import Cue, Detections
 from hockeymot.errors import InputError
 from hockeymot.rink.homography import project
 from hockeymot.settings import Count, Share
@@ -55,10 +54,18 @@ class _Peer(CausalTracker):
         return tracked(detections, rows, track_ids=ids)
 
 
+@dataclass(frozen=True)
+class _Shared:
+    """The package's names and defaults."""
+
+    lost_track_buffer: Count = 30
+    track_activation_threshold: Share = 0.7
+    minimum_consecutive_frames: Count = 2
+
+
 class Sort(_Peer):
     @dataclass(frozen=True)
-    class Settings:
-        lost_track_buffer: Count = 30
+    class Settings(_Shared):
         track_activation_threshold: Share = 0.25
         minimum_consecutive_frames: Count = 3
         minimum_iou_threshold: Share = 0.3
@@ -68,10 +75,7 @@ class Sort(_Peer):
 
 class ByteTrack(_Peer):
     @dataclass(frozen=True)
-    class Settings:
-        lost_track_buffer: Count = 30
-        track_activation_threshold: Share = 0.7
-        minimum_consecutive_frames: Count = 2
+    class Settings(_Shared):
         minimum_iou_threshold: Share = 0.1
         high_conf_det_threshold: Share = 0.6
 
@@ -80,10 +84,7 @@ class ByteTrack(_Peer):
 
 class BotSort(_Peer):
     @dataclass(frozen=True)
-    class Settings:
-        lost_track_buffer: Count = 30
-        track_activation_threshold: Share = 0.7
-        minimum_consecutive_frames: Count = 2
+    class Settings(_Shared):
         minimum_iou_threshold_first_assoc: Share = 0.2
         minimum_iou_threshold_second_assoc: Share = 0.5
         minimum_iou_threshold_unconfirmed_assoc: Share = 0.3

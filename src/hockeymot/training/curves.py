@@ -12,7 +12,7 @@ from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from hockeymot.io.files import whole_file
+from hockeymot.files import whole_file
 
 _NAME = "events.out.tfevents.{}.hockeymot"
 

@@ -14,7 +14,7 @@ from hockeymot.data.yolo import Still
 from hockeymot.detection.cells import input_scale
 from hockeymot.detections import ROLES
 from hockeymot.errors import InputError
-from hockeymot.io.files import fingerprint
+from hockeymot.files import fingerprint
 from hockeymot.training.detector_recipe import ClassNames
 
 log = logging.getLogger(__name__)

@@ -17,7 +17,7 @@ from hockeymot.checkpoints import Provenance, load_checkpoint
 from hockeymot.clip import Clip
 from hockeymot.errors import InputError
 from hockeymot.evaluation.metrics import Scores
-from hockeymot.io.files import fingerprint
+from hockeymot.files import fingerprint
 from hockeymot.runtime import Device, resolve_device, run_in_torch
 from hockeymot.training.encoder_batches import BatchSampler, contrastive_loss
 from hockeymot.training.encoder_recipe import EncoderRecipe

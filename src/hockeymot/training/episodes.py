@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hockeymot.boxes import areas
-from hockeymot.checkpoints import Cue
 from hockeymot.clip import BoxTable, Clip
 from hockeymot.data.identities import count_ids
-from hockeymot.detections import Detections
+from hockeymot.detections import Cue, Detections
 from hockeymot.errors import InputError
 from hockeymot.rink.homography import camera_motions, rink_positions
 from hockeymot.simulation.broadcast import simulate_clip

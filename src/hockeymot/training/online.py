@@ -7,8 +7,9 @@ import numpy as np
 import torch
 from tqdm import trange
 
-from hockeymot.checkpoints import CUES, Cue, Provenance
+from hockeymot.checkpoints import Provenance
 from hockeymot.clip import Clip
+from hockeymot.detections import CUES, Cue
 from hockeymot.evaluation.metrics import Scores
 from hockeymot.graph.hypotheses import LINK, OUTPUTS, REPORT, NetworkShape
 from hockeymot.graph.hypothesis_network import HypothesisNetwork

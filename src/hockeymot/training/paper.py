@@ -9,8 +9,9 @@ from functools import partial
 import numpy as np
 import torch
 
-from hockeymot.checkpoints import Cue, Provenance
+from hockeymot.checkpoints import Provenance
 from hockeymot.cues import Observed
+from hockeymot.detections import Cue
 from hockeymot.errors import InputError
 from hockeymot.evaluation.metrics import Scores
 from hockeymot.graph.frame_pairs import PairFeatures

@@ -5,7 +5,7 @@ import numpy as np
 from hockeymot.boxes import iou
 from hockeymot.clip import BoxTable
 from hockeymot.evaluation.metrics import MATCH_IOU
-from hockeymot.trackers.assignment import optimal_matches
+from hockeymot.graph.assignment import optimal_matches
 
 
 def label_rows(found: BoxTable, labels: BoxTable, length: int) -> np.ndarray:

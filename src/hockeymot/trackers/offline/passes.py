@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hockeymot.checkpoints import Cue
 from hockeymot.compiled import compiled
+from hockeymot.detections import Cue
 from hockeymot.errors import InputError
 from hockeymot.graph.hypotheses import REPORT
 from hockeymot.runtime import Network

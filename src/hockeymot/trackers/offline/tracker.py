@@ -8,8 +8,8 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from msgspec import Meta
 
-from hockeymot.checkpoints import CUES, Checkpoint, Cue
-from hockeymot.detections import Detections
+from hockeymot.checkpoints import Checkpoint
+from hockeymot.detections import CUES, Cue, Detections
 from hockeymot.graph.hypotheses import MOST_ROWS_A_NODE, REPORT, NetworkShape
 from hockeymot.runtime import Network
 from hockeymot.settings import Share, parse

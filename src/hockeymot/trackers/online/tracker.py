@@ -8,8 +8,8 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from msgspec import Meta
 
-from hockeymot.checkpoints import CUES, Checkpoint, Cue
-from hockeymot.detections import Detections
+from hockeymot.checkpoints import Checkpoint
+from hockeymot.detections import CUES, Cue, Detections
 from hockeymot.errors import InputError
 from hockeymot.graph.hypotheses import OUTPUTS, Hypotheses, NetworkShape
 from hockeymot.runtime import Network

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from hockeymot.io.files import whole_file
+from hockeymot.files import whole_file
 from hockeymot.io.spreadsheets import as_cell
-from hockeymot.io.track_table import role_words, team_words
-from hockeymot.summary import summarise
-from hockeymot.tracked import Tracked
+from hockeymot.results.summary import summarise
+from hockeymot.results.track_table import role_words, team_words
+from hockeymot.results.tracked import Tracked
 
 
 def write_summary(path: Path, tracked: Tracked) -> int:

@@ -10,7 +10,7 @@ import numpy as np
 from hockeymot.clip import BoxTable
 from hockeymot.detections import ROLES
 from hockeymot.errors import InputError
-from hockeymot.tracked import Timeline, Tracked, stretches_of
+from hockeymot.results.tracked import Timeline, Tracked, stretches_of
 
 WINDOW_S = 0.5  # from the first position of a fit to its last
 CONTEXT_S = 3 * WINDOW_S  # frames further away than this have no bearing on a row's motion

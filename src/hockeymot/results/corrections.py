@@ -10,8 +10,8 @@ import numpy as np
 
 from hockeymot.detections import ROLES, Detections
 from hockeymot.errors import InputError
-from hockeymot.summary import commonest, track_ids_of
-from hockeymot.tracked import Tracked
+from hockeymot.results.summary import commonest, track_ids_of
+from hockeymot.results.tracked import Tracked
 
 Action = Literal[
     "join", "split at frame", "split at time", "drop", "drop shot", "name", "team", "role"

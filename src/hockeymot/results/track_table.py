@@ -8,8 +8,8 @@ import numpy as np
 from hockeymot.boxes import to_xywh
 from hockeymot.clip import BoxTable
 from hockeymot.detections import ROLES
-from hockeymot.io.files import whole_file
-from hockeymot.tracked import Timeline, Tracked
+from hockeymot.files import whole_file
+from hockeymot.results.tracked import Timeline, Tracked
 from hockeymot.trackers.base import DoubtfulLink
 
 HEADER = "frame,time_s,track_id,x,y,w,h,score,role,team,rink_x_m,rink_y_m,filled,shot"

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from itertools import dropwhile, zip_longest
 from pathlib import Path
 
-from hockeymot.corrections import Correction, Corrections
 from hockeymot.detections import ROLES
 from hockeymot.errors import InputError
 from hockeymot.io.text import read_lines
+from hockeymot.results.corrections import Correction, Corrections
 from hockeymot.settings import CLOCK, clock_seconds
 
 _EXAMPLES = {

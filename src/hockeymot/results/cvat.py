@@ -5,7 +5,7 @@ from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from hockeymot.clip import BoxTable
-from hockeymot.io.files import whole_file
+from hockeymot.files import whole_file
 from hockeymot.io.mot import format_mot
 
 # One class for everybody: MOTChallenge's tools take class 2 for a distractor.

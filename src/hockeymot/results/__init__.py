@@ -1,0 +1,1 @@
+"""The finished tracks of an input, and what is made of them."""
