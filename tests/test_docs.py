@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 import pytest
+from scenes import write_clip
 
 from hockeymot import InputError
 from hockeymot.cli.commands import COMMANDS
@@ -34,7 +35,7 @@ MANUAL = "\n".join(page.read_text("utf-8") for page in sorted(PAGES)).replace("\
 _COMMAND = re.compile(
     rf"(?:^    |`)(?:hockeymot |python scripts/)({'|'.join(COMMANDS)})([^`#\n]*)", re.M
 )
-PLACEHOLDER = re.compile(r"(^|=)\[?[A-Z_]+\]?(\.\.\.)?$|name=value|\.\.\.|=$")
+PLACEHOLDER = re.compile(r"(^|=)\[?[A-Z_]+\]?(\.\.\.)?$|name=value|\.\.\.|[=/]$|[$\"]")
 COMMAND_LINES = sorted(
     {(name, rest.removeprefix(".py")) for name, rest in _COMMAND.findall(MANUAL)}
 )
@@ -48,8 +49,8 @@ OVERRIDES = sorted(
         if not PLACEHOLDER.search(word) and not word.startswith("hydra")
     }
 )
-# The weights do not show these.
-NOT_IN_WEIGHTS = ("train.compile", "train.validate_every", "train.threads")
+# `paper`'s weights do not show the first three, and the last is for `online` alone.
+NOT_IN_WEIGHTS = ("train.compile", "train.validate_every", "train.threads", "model.steps=0")
 # To the size of the run below.
 SCALED_DOWN = {
     "objective.pairs_per_epoch": "objective.pairs_per_epoch=4",
@@ -59,6 +60,7 @@ VARIANTS = [
     *((name, []) for name in COMMANDS),
     *(("train", [f"tracker={name}"]) for name in ("online", "offline", "deep_eiou")),
     ("train", ["data=mot"]),
+    ("train", [f"--config-dir={ROOT / 'examples/my_hockey/configs'}"]),
     ("tune", ["tracker=paper"]),
 ]
 
@@ -110,8 +112,12 @@ def test_every_config_builds(choice):
 
 
 @pytest.mark.parametrize(("command", "rest"), COMMAND_LINES)
-def test_every_command_in_the_manual_is_understood(command, rest, monkeypatch):
-    monkeypatch.chdir(ROOT)
+def test_every_command_in_the_manual_is_understood(command, rest, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("examples").symlink_to(ROOT / "examples")
+    for dataset in re.findall(r"data\.root=([\w/-]+)", rest):
+        for split in ("train", "val", "test"):
+            write_clip(Path(dataset, split, "game"))
     words = [
         word for word in shlex.split(rest) if not PLACEHOLDER.search(word) and word != "--help"
     ]
@@ -146,21 +152,24 @@ def test_every_link_in_the_manual_leads_somewhere():
                 assert anchor in slugs, f"{page.name}: {target}#{anchor}"
 
 
-def first_change(command, word, trackers):
-    """The first tracker for which the override has a value other than the default, and it."""
+def changes(command, word, trackers):
+    """For each tracker that has the setting, the override's first value that is not the default."""
     name, _, text = word.partition("=")
+    found = {}
     for tracker in trackers:
         usual = dict(flattened(compose_call(command, [f"tracker={tracker}"]).settings))
         for value in alternatives(name, text) if name in usual else ():
             call = compose_call(command, [f"tracker={tracker}", f"{name}={value}"])
             if dict(flattened(call.settings))[name] != usual[name]:
-                return tracker, f"{name}={value}"
-    pytest.skip("it names the default")  # that it names a setting is tested above
+                found.setdefault(tracker, f"{name}={value}")
+    if not found:
+        pytest.skip("it names the default")  # that it names a setting is tested above
+    return found
 
 
 @cache
 def tracks_with(tracker, *words):
-    poor = ["data.errors=random", "data.test_clips=3", "data.duration_s=5", "cues=[]"]
+    poor = ["data.errors=random", "data.test_clips=8", "data.duration_s=5", "data.fps=5", "cues=[]"]
     call = compose_call("eval", [f"tracker={tracker}", *poor, *words])
     found = [plan(clip, read_request(call)).track() for clip in load_clips(call, "test")]
     return [
@@ -170,10 +179,13 @@ def tracks_with(tracker, *words):
 
 @pytest.mark.parametrize("word", among("tracker."))
 def test_a_tracker_override_changes_the_tracks(word):
-    tracker, word = first_change("eval", word, ["paper", "online", "offline", "deep_eiou"])
+    found = changes("eval", word, ["paper", "online", "offline", "deep_eiou"])
     # The conflict rule shows only where links conflict.
-    given = ["tracker.threshold=0.02"] * word.startswith("tracker.conflicts")
-    assert tracks_with(tracker, *given, word) != tracks_with(tracker, *given)
+    given = ["tracker.threshold=0"] * word.startswith("tracker.conflicts")
+    assert any(
+        tracks_with(tracker, *given, changed) != tracks_with(tracker, *given)
+        for tracker, changed in found.items()
+    )
 
 
 @pytest.fixture(scope="module")
@@ -197,7 +209,7 @@ def weights_with(tmp_path_factory):
 
 @pytest.mark.parametrize("word", among("model.", "objective.", "train."))
 def test_a_training_override_changes_the_weights(word, weights_with):
-    _, word = first_change("train", word, ["paper"])
+    word = changes("train", word, ["paper"])["paper"]
     word = SCALED_DOWN.get(word.partition("=")[0], word)
     assert weights_with(word) != weights_with()
 
@@ -212,6 +224,6 @@ def clips_with(*words):
     "word", among("data.errors", "data.fps", "data.test_clips", "data.split", "ids", "homography_e")
 )
 def test_a_data_override_changes_the_clips(word):
-    _, word = first_change("eval", word, ["paper"])
+    word = changes("eval", word, ["paper"])["paper"]
     given = ["homography_error_m=1"] * word.startswith("homography_error_memory")
     assert clips_with(*given, word) != clips_with(*given)

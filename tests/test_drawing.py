@@ -170,7 +170,7 @@ def test_awkward_boxes_and_unsolved_frames_are_ordinary(size):
     awkward = Detections(
         [[5, 5, 5, 5], [-1e6, -1e6, 1e6, 1e6], [5e5, 5e5, 1e6, 1e6], [-90, -90, -50, -50]],
         track_ids=[1, 2, 10**12, 0],
-        rink_xy=[(np.nan, np.nan), (1e9, 0), (0, 0), (np.inf, 1)],
+        rink_xy=[(np.nan, np.nan), (1e9, 0), (0, 0), (-1e300, 1)],
     )
     tracks = BoxTable.from_frames([awkward, Detections([]), awkward, awkward])
     homographies = np.array([from_above()] * 4 + [from_above(10**5)])

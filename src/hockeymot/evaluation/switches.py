@@ -102,7 +102,7 @@ def find_switches(scored: ScoredClip, given: BoxTable | None = None) -> Switches
     covered = covers[most_covered] >= LEAST_COVER
     # Some datasets drop the label of a hidden player, who has not left the picture.
     fits = [(away > 0) & (at_edge | ~covered), covered, pan >= FAST_PAN_WIDTHS_PER_S, missed > 0]
-    doubled = _doubled(scored, np.r_[before, after]).reshape(2, -1).any(axis=0)
+    doubled = _doubled(scored, before) | _doubled(scored, after)
     fits += [first - last > 1, doubled]
     return Switches(
         before,
