@@ -263,7 +263,7 @@ def test_video_is_what_browsers_play(tmp_path, size, rate):
     with av.open(path) as container:
         stream = container.streams.video[0]
         frames = list(container.decode(stream))
-        assert (stream.codec_context.name, stream.pix_fmt) == ("h264", "yuv420p")
+        assert (stream.codec_context.name, stream.codec_context.pix_fmt) == ("h264", "yuv420p")
         assert stream.average_rate == rate
     assert [frame.time for frame in frames] == pytest.approx(np.arange(12) / float(rate))
     decoded = np.array([f.to_ndarray(format="bgr24", src_colorspace="ITU709") for f in frames])

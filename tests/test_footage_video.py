@@ -37,8 +37,8 @@ def encode(path, pictures, codec="libx264", *, stamps_ms=None, prepare=None, sou
     muxing = {"movflags": "+faststart"} if path.suffix == ".mp4" else {}
     with av.open(f"file:{path}", "w", options=muxing) as container:
         stream = container.add_stream(codec, 25, {"g": "12", "threads": "1", **options})
-        stream.height, stream.width = pictures[0].shape[:2]
-        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        stream.codec_context.height, stream.codec_context.width = pictures[0].shape[:2]
+        stream.codec_context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         if stamps_ms is not None:
             stream.codec_context.time_base = Fraction(1, 1000)
         if prepare:
@@ -53,7 +53,7 @@ def encode(path, pictures, codec="libx264", *, stamps_ms=None, prepare=None, sou
                 full = stream.codec_context.color_range
                 frame = VideoReformatter().reformat(
                     frame,
-                    format=stream.pix_fmt,
+                    format=stream.codec_context.pix_fmt,
                     dst_colorspace=Colorspace.ITU709,
                     dst_color_range=full,
                 )
@@ -219,7 +219,7 @@ def test_an_interlaced_frame_shows_one_instant(tmp_path, codec):
 @pytest.mark.parametrize("levels", [ColorRange.MPEG, ColorRange.JPEG])
 def test_colours_follow_the_tags(tmp_path, pixels, levels):
     def prepare(stream):
-        stream.pix_fmt = pixels
+        stream.codec_context.pix_fmt = pixels
         stream.codec_context.colorspace, stream.codec_context.color_range = 1, levels
 
     green = np.full((64, 128, 3), (20, 220, 40), np.uint8)
@@ -264,7 +264,7 @@ def test_cover_art_is_not_the_video(tmp_path):
     def write(path, with_video):
         with av.open(path, "w") as container:
             cover = container.add_stream("mjpeg")
-            cover.pix_fmt, cover.disposition = "yuvj420p", Disposition.attached_pic
+            cover.codec_context.pix_fmt, cover.disposition = "yuvj420p", Disposition.attached_pic
             streams = [cover, container.add_stream("libx264")] if with_video else [cover]
             if with_video:
                 streams[1].width, streams[1].height = SIZE

@@ -187,7 +187,8 @@ def alternatives(name: str, text: str) -> list[str]:
         return [text]
     if not (parsed.is_choice_sweep() or parsed.is_range_sweep()):
         raise InputError(f"{name}={text}: list the values, or give range(start,stop,step)")
-    return list(islice(parsed.sweep_string_iterator(), MOST_POINTS + 1))
+    values = islice(parsed.sweep_string_iterator(), MOST_POINTS + 1)
+    return [{"True": "true", "False": "false"}.get(value, value) for value in values]
 
 
 def _value(name: str, text: str) -> Any:

@@ -31,9 +31,7 @@ def open_stream(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
     """The file's largest moving picture."""
     options = {"format_whitelist": _FORMATS, "protocol_whitelist": "file"}
     try:
-        container = av.open(
-            f"file:{path.resolve()}", container_options=options, metadata_errors="replace"
-        )
+        container = av.open(f"file:{path.resolve()}", container_options=options)
     except av.FFmpegError as error:
         cause = "it is of another kind, or its header or index is missing"
         if isinstance(error, PermissionError):
@@ -48,7 +46,7 @@ def open_stream(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         streams = [stream for stream in streams if stream.codec_context is not None]
         if not streams:
             raise InputError(f"{path}: not a video that can be read: its codec is unknown")
-        yield container, max(streams, key=lambda stream: stream.width * stream.height)
+        yield container, max(streams, key=lambda s: s.codec_context.width * s.codec_context.height)
 
 
 def format_name(container: Container) -> str:
@@ -126,7 +124,7 @@ def _packets(container: InputContainer, stream: av.VideoStream) -> Iterator[av.P
     follows_hole = _HoleFinder(container, stream)
     try:
         for packet in container.demux():
-            if packet.size == 0:
+            if packet.size == 0 or packet.stream is None:
                 continue
             if follows_hole(packet):
                 yield "a stretch of it is unreadable"
@@ -163,7 +161,7 @@ class _HoleFinder:
         if packet.pos is not None:
             self._skipped_bytes = max(self._skipped_bytes, packet.pos - self._read_bytes)
             self._read_bytes = max(self._read_bytes, packet.pos + packet.size)
-        if packet.stream.index != self._stream.index or packet.dts is None:
+        if packet.stream_index != self._stream.index or packet.dts is None:
             return False
         if self._is_avi:
             return self._left_the_index(packet.dts, packet.pos)

@@ -45,7 +45,7 @@ class Video:
         self.damage: str | None = None
         self._path = path
         with open_stream(path) as (container, stream):
-            check_size(path, (stream.width, stream.height))
+            check_size(path, (stream.codec_context.width, stream.codec_context.height))
             first = next(_sound(decode(container, stream)), None)
             if first is None:
                 raise InputError(f"{path}: not a video that can be read: no frame decodes")

@@ -45,13 +45,13 @@ def write_video(
         rate = Fraction(float(fps)).limit_denominator(1001)  # NTSC rates are n / 1001
         options = {"preset": "superfast", "crf": "23", **_BT709_TAGS}
         stream = container.add_stream("libx264", rate=rate, options=options)
-        stream.width, stream.height = width + width % 2, height + height % 2
-        stream.pix_fmt = "yuv420p"
-        stream.thread_type = "FRAME"
-        stream.thread_count = 4  # x264's bytes depend on it, and its default on the machine
+        codec = stream.codec_context
+        codec.width, codec.height = width + width % 2, height + height % 2
+        codec.pix_fmt, codec.thread_type = "yuv420p", "FRAME"
+        codec.thread_count = 4  # x264's bytes depend on it, and its default on the machine
         ticks_a_frame = math.ceil(_LEAST_TICKS_A_SECOND / rate.numerator) * rate.denominator
-        tick_s = stream.time_base = stream.codec_context.time_base = 1 / (rate * ticks_a_frame)
-        stream.codec_context.sample_aspect_ratio = Fraction(pixel_aspect).limit_denominator(1000)
+        tick_s = stream.time_base = codec.time_base = 1 / (rate * ticks_a_frame)
+        codec.sample_aspect_ratio = Fraction(pixel_aspect).limit_denominator(1000)
         reformatter, tick = VideoReformatter(), -1
         for number, picture in enumerate(chain([first], remaining), 1):
             if picture.shape != (height, width, 3):
