@@ -219,3 +219,27 @@ def test_real_pixels_go_through_osnet(real_data, tracker):
     assert main(["eval", "data=mot", f"data.root={footage}", *given, "out=out"]) == 0
     assert metrics()["inputs"]["MTL_TOR_2021"]["cues"] == ["appearance"]
     assert metrics()["overall"]["IDF1"] > 30
+
+
+@pytest.mark.parametrize(
+    ("command", "given"),
+    [
+        ("train target=encoder encoder_training.init=~/run/encoder.safetensors", "osnet"),
+        ("train tracker=offline online_checkpoint=~/run/best.safetensors", "online"),
+        ("eval tracker=deep_eiou data.detections=~/run", None),
+    ],
+)
+def test_overwrite_spares_a_runs_own_input(command, given, tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    write_clip(Path("clip"), detections=True), Path("run").mkdir()
+    source = SHIPPED / f"{given}.safetensors" if given else Path("clip/det/det.txt")
+    kept = Path(shutil.copy(source, Path("run", Path(command).name if given else "clip.txt")))
+    assert main([*command.split(), "data.root=clip", "out=run", "overwrite=true"]) == 2
+    assert "is an input" in capsys.readouterr().err and kept.read_bytes() == source.read_bytes()
+
+
+def test_simulating_anew_leaves_no_old_pictures():
+    small = ["simulate", "data.test_clips=1", "data.duration_s=0.2", "out=out"]
+    assert main(small) == 0 and list(Path().glob("out/*/img1/*.jpg"))
+    assert main([*small, "data.fps=30", "render=false", "overwrite=true"]) == 0
+    assert not list(Path().glob("out/*/img1/*.jpg"))

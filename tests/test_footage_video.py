@@ -267,7 +267,7 @@ def test_cover_art_is_not_the_video(tmp_path):
             cover.codec_context.pix_fmt, cover.disposition = "yuvj420p", Disposition.attached_pic
             streams = [cover, container.add_stream("libx264")] if with_video else [cover]
             if with_video:
-                streams[1].width, streams[1].height = SIZE
+                streams[1].codec_context.width, streams[1].codec_context.height = SIZE
             add_silence(container, 1)
             for stream in streams:
                 frame = av.VideoFrame.from_ndarray(numbered(1), "bgr24")

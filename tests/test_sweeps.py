@@ -193,6 +193,11 @@ def test_every_row_is_scored_on_the_same_clips_which_pick_no_epoch(clips):
     assert job.scorings[0].settings["data"]["name"] == "mhptd"
 
 
+def test_a_sweep_may_vary_the_epochs():
+    jobs = jobs_of("-m train.epochs=5,10")
+    assert [job.training.settings["train"]["epochs"] for job in jobs] == [5, 10]
+
+
 def test_a_setting_swept_in_training_and_in_scoring_has_two_columns():
     job = jobs_of("-m tracker.threshold=0.3,0.6 test.tracker.threshold=0.1,0.9")[0]
     cells = {"trained.tracker.threshold": "0.3", "tracker.threshold": "0.9"}

@@ -51,6 +51,11 @@ class BoxTable:
     def within(self, frames: range) -> BoxTable:
         return self[slice(*np.searchsorted(self.frames, [frames.start, frames.stop]))]
 
+    def frame_step(self) -> int:
+        """k, for labels that were made on every k-th frame only."""
+        frames = np.unique(self.frames)
+        return int(np.diff(frames).min()) if len(frames) > 2 else 1
+
     def bounds(self, length: int) -> np.ndarray:
         """(length + 1,) row offsets: frame f is rows `bounds[f - 1]` up to `bounds[f]`."""
         return np.searchsorted(self.frames, np.arange(1, length + 2))

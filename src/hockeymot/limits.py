@@ -12,3 +12,4 @@ FARTHEST_COORDINATE_PX = 1e6
 LONGEST_ROW_CHARACTERS = 100_000  # a box with a 2048-number embedding is half of this
 LARGEST_TABLE_BYTES = 2_000_000_000  # about 40 million boxes
 LARGEST_TEXT_BYTES = 1_000_000  # of corrections, data.yaml or one picture's labels
+LARGEST_FRACTION = 2  # boxes may stick out of the picture, but pixel counts are far beyond this

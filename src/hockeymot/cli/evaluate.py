@@ -96,7 +96,7 @@ def run(call: Call, unless_finished: bool = False) -> None:
         if scoring.compare and _is_out(call, scoring.compare):
             raise InputError(f"compare={scoring.compare} is an input; choose another out=")
         folder = call.settings["data"].get("detections")
-        reads = _files(Path(folder), clips) if folder else []
+        reads = _files(Path(folder).expanduser(), clips) if folder else []
         names += [f"{clip.name}.txt" for clip in clips]
         out = claim_outputs(call, names, reads, videos, data)
     key = _result_key(call, data)

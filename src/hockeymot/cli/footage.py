@@ -6,8 +6,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from hockeymot.cli.config import Call
 from hockeymot.cli.inputs import read_span_s
 from hockeymot.clip import BoxTable
@@ -105,14 +103,8 @@ def briefing(
 
 def brief_fingerprint(brief: Brief) -> str:
     """Of the boxes, weights and landmarks that it takes from files."""
-    people, parts = brief.people, list[str | np.ndarray]()
-    if isinstance(people, BoxTable):
-        parts += [people.frames, people.boxes.xyxy, people.boxes.scores]
-    else:
-        parts.append(people.identity)
-    if brief.rink:
-        parts.append(RinkReader(brief.rink_weights or WEIGHTS, brief.device).identity)
-    return fingerprint(*parts, repr(list(brief.anchors)), *brief.anchors.values())
+    rink = RinkReader(brief.rink_weights or WEIGHTS, brief.device).identity if brief.rink else ""
+    return fingerprint(brief.given_fingerprint(), rink)
 
 
 def footage_job(

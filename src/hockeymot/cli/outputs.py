@@ -22,7 +22,7 @@ NO_BEARING = (*WHERE_IT_RUNS, "render", "lines", "cvat", "corrections")
 # A search goes on, and a table or a report is only a view.
 _MAY_CHANGE = ("trials", "baseline", "per_clip", "compare", "crops")
 _PATHS = ("data.root", "data.detections", "data.homographies", "checkpoint", "results")
-_INPUT_FILES = ("corrections", "landmarks", "detector")
+_INPUT_FILES = ("corrections", "landmarks", "detector", "online_checkpoint")
 
 
 @dataclass(frozen=True)

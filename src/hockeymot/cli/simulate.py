@@ -17,6 +17,7 @@ from hockeymot.errors import InputError
 class _Frames:
     render: bool
     video: bool
+    overwrite: bool
 
 
 def run(call: Call) -> None:
@@ -31,6 +32,8 @@ def run(call: Call) -> None:
         exact = BoxTable(clip.labels.frames, Detections(clip.labels.boxes.xyxy))
         found = exact if clip.detections is None else clip.detections
         pictures = clip.pictures if wanted.render else None
+        for stale in (out / clip.name).glob("img1/*.jpg") if wanted.overwrite else ():
+            stale.unlink()
         write_sequence(out / clip.name, replace(clip, detections=found, pictures=pictures))
         if wanted.video and clip.pictures:
             from hockeymot.io.video import write_video

@@ -25,7 +25,13 @@ def as_jobs(points: Sequence[Point], out: Path) -> list[Job]:
     patterns = ("train.yaml", "*/train.yaml", "eval.yaml", "*/eval.yaml", "*/*/eval.yaml")
     records = (path for pattern in patterns for path in out.glob(pattern))
     folders = {read_record(path).point.get("key"): path.parent for path in records}
-    trainings = [run_key(point.training) if point.training else "" for point in points]
+    # A run may be given more epochs later, so they tell runs apart only where a sweep varies them.
+    trainings = [
+        run_key(point.training) + point.training_words.get("train.epochs", "")
+        if point.training
+        else ""
+        for point in points
+    ]
     keys = [fingerprint(a, run_key(b.scoring)) for a, b in zip(trainings, points, strict=True)]
     sweep = fingerprint(*keys)
 

@@ -53,6 +53,7 @@ _FOR_EVAL = (
     "experiment",
     "cues",
     "detections",
+    "detector",
     "ids",
     "homography_gap_s",
     "homography_error_m",
@@ -129,12 +130,19 @@ def _shaping_code() -> str:
 def _fit_encoder(
     call: Call, run: _Run, request: Request, train: list[Clip], val: list[Clip]
 ) -> dict[str, str]:
+    from hockeymot.data.yolo import read_yolo
     from hockeymot.training.encoder_recipe import EncoderRecipe
 
     recipe = call.group(EncoderRecipe, "encoder_training")
     from hockeymot.training.encoder import BEST_FILE, train_encoder
 
-    out = claim_outputs(call, [BEST, LAST, BEST_FILE], data=_data(train, val, True))
+    data, init = _data(train, val, True), Path(recipe.init).expanduser()
+    if init.is_file():
+        data["init"] = fingerprint(init)
+    if recipe.stills:
+        stills = read_yolo(Path(recipe.stills).expanduser())
+        data["stills"] = fingerprint(*(part for one in stills for part in (one.path, one.xyxy)))
+    out = claim_outputs(call, [BEST, LAST, BEST_FILE], [init] * init.is_file(), data=data)
     best = train_encoder(train, val, recipe, out, request.device, run.seed)
     return {"appearance.weights": str(best)}
 

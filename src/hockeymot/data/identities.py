@@ -28,9 +28,7 @@ def _stays(labels: BoxTable, longest_jump_px: float) -> np.ndarray:
     order = np.lexsort((labels.frames, labels.boxes.track_ids))
     person, frames = labels.boxes.track_ids[order], labels.frames[order]
     xywh = to_xywh(labels.boxes.xyxy)[order]
-    # Labels made on every k-th frame have no gap between neighbours.
-    labelled = np.unique(frames)
-    step = np.diff(labelled).min() if len(labelled) > 2 else 1
+    step = labels.frame_step()
 
     starts = np.flatnonzero(np.r_[True, (np.diff(person) != 0) | (np.diff(frames) != 0)])
     sizes = np.diff(np.r_[starts, len(order)])

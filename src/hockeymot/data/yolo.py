@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 import yaml
 
+from hockeymot import limits
 from hockeymot.errors import InputError
 from hockeymot.io.cells import holds_cells, number
 from hockeymot.io.links import inside
@@ -17,7 +18,6 @@ from hockeymot.limits import MOST_BOXES_A_FRAME
 
 _SPLITS = {"val": "val", "valid": "val", "validation": "val", "test": "test"}
 _LONGEST_NAME = 100
-_FARTHEST_SHARE = 2  # boxes may stick out of the picture, but pixel counts are far beyond this
 
 
 class _Description(msgspec.Struct):
@@ -109,7 +109,7 @@ def _read_labels(path: Path, names: dict[int, str]) -> tuple[np.ndarray, np.ndar
             raise InputError(f"{where}: not a YOLO label: {line[:80]!r}") from error
         if not kind.is_integer() or int(kind) not in names:
             raise InputError(f"{where}: data.yaml names no class {kind:g}")
-        if np.abs(points).max() > _FARTHEST_SHARE:
+        if np.abs(points).max() > limits.LARGEST_FRACTION:
             raise InputError(f"{where}: coordinates must be shares of the picture, not pixels")
         if len(points) == 2:
             centre, size = points

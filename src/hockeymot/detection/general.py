@@ -87,7 +87,7 @@ def _from_hub(name: str, device: str) -> tuple[torch.nn.Module, Predict, dict[in
     try:
         import transformers
     except ImportError as error:
-        raise InputError(f"detector={name} needs `pip install 'hockeymot[hub]'`") from error
+        raise InputError(f"detector={name} needs `pip install '.[hub]'`") from error
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:

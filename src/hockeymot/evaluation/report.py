@@ -16,7 +16,7 @@ from hockeymot.evaluation.closeups import SIDE_PX, Closeup, add_pictures, close_
 from hockeymot.evaluation.metrics import Evaluation, ScoredClip
 from hockeymot.evaluation.overlaps import ranges, track_ids
 from hockeymot.evaluation.scoresheet import Provenance
-from hockeymot.evaluation.switches import Switches, assigned_ids, find_switches, labelled_every
+from hockeymot.evaluation.switches import Switches, assigned_ids, find_switches
 from hockeymot.files import write_text
 
 log = logging.getLogger(__name__)
@@ -80,7 +80,7 @@ def _about(scored: ScoredClip) -> dict[str, Any]:
         "name": clip.name,
         "fps": float(clip.fps),
         "length": int(clip.length),
-        "step": labelled_every(scored.labels),
+        "step": scored.labels.frame_step(),
         "simulated": clip.simulated,
         "has_pictures": clip.pictures is not None,
     }
@@ -131,7 +131,7 @@ def _timeline(scored: ScoredClip) -> tuple[np.ndarray, np.ndarray]:
     players, frames = track_ids(scored.labels)[order], scored.labels.frames[order]
     assigned = assigned_ids(scored)[order]
     enters = np.diff(players, prepend=players[:1] - 1) != 0
-    enters[1:] |= np.diff(frames) > labelled_every(scored.labels)
+    enters[1:] |= np.diff(frames) > scored.labels.frame_step()
     held = assigned[np.maximum.accumulate(np.arange(len(order)) * (enters | (assigned >= 0)))]
 
     def stretches(values: np.ndarray) -> np.ndarray:

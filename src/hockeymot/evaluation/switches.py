@@ -64,12 +64,6 @@ def assigned_ids(scored: ScoredClip) -> np.ndarray:
     return np.append(track_ids(scored.tracks), -1)[scored.partners]
 
 
-def labelled_every(labels: BoxTable) -> int:
-    """Labels may be on every k-th frame only."""
-    frames = np.unique(labels.frames)
-    return int(np.diff(frames).min()) if len(frames) > 2 else 1
-
-
 def find_switches(scored: ScoredClip, given: BoxTable | None = None) -> Switches:
     """`given` has the boxes that the tracker worked from. If unknown, its own stand in."""
     clip, labels, assigned = scored.clip, scored.labels, assigned_ids(scored)
@@ -96,7 +90,7 @@ def find_switches(scored: ScoredClip, given: BoxTable | None = None) -> Switches
     pan = np.maximum.reduceat(pans.widths_per_s[rows], starts)
     at_edge = np.logical_or.reduceat(_at_edge(labels.boxes.xyxy[rows], clip.image_size), starts)
 
-    step, missed = labelled_every(labels), np.cumsum(_missed(labels, assigned, given)[order])
+    step, missed = labels.frame_step(), np.cumsum(_missed(labels, assigned, given)[order])
     away = labels.frames[after] - labels.frames[before] - (first - last) * step
     missed = missed[first] - missed[last]
     covered = covers[most_covered] >= LEAST_COVER

@@ -12,7 +12,6 @@ from hockeymot.io.tables import Table
 
 log = logging.getLogger(__name__)
 
-_LARGEST_FRACTION = 2  # boxes may stick out of the picture, but pixel counts are far beyond this
 _ENOUGH_BOXES = 10
 
 
@@ -28,7 +27,7 @@ def read_boxes(
     reach = max(box.max(initial=0), -box.min(initial=0))
     if reach > limits.FARTHEST_COORDINATE_PX / 2:
         table.refuse_row(int(np.abs(box).argmax()) // 4, "the box is far outside any picture")
-    units = "fractions" if reach <= _LARGEST_FRACTION else "pixels"
+    units = "fractions" if reach <= limits.LARGEST_FRACTION else "pixels"
     if reach and units != stated.units:
         centres = "; if x,y is the box's centre, as in YOLO, also format.boxes=cxcywh"
         raise InputError(
@@ -37,7 +36,7 @@ def read_boxes(
         )
     if units == "fractions":
         box *= np.tile(image_size, 2)
-    elif len(box) and box[:, 2].min() > _LARGEST_FRACTION and 0 < box[:, 3].max() <= 1:
+    elif len(box) and box[:, 2].min() > limits.LARGEST_FRACTION and 0 < box[:, 3].max() <= 1:
         table.refuse_row(
             0,
             "the heights look like scores; if there is no id, add the header frame,x,y,w,h,score",

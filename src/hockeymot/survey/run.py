@@ -70,6 +70,16 @@ class Brief:
     device: Device = "auto"
     rink_weights: Path | None = None
 
+    def given_fingerprint(self) -> str:
+        """Of the detector or the boxes, and the landmarks."""
+        people, frames = self.people, sorted(self.anchors)
+        found: tuple[str | np.ndarray, ...] = (
+            (people.frames, people.boxes.xyxy, people.boxes.scores)
+            if isinstance(people, BoxTable)
+            else (people.identity,)
+        )
+        return fingerprint(*found, repr(frames), *(self.anchors[frame] for frame in frames))
+
 
 class Survey(NamedTuple):
     """`damage` says why it stopped before the end of its footage, if it did."""
@@ -124,17 +134,11 @@ def _check_frames(footage: Footage, brief: Brief, seen: Survey) -> None:
 
 
 def _key(footage: Footage, brief: Brief, registrar: Registrar | None) -> str:
-    people = brief.people
     return fingerprint(
         footage.fingerprint(),
-        repr((brief.step_s, brief.start_s, brief.end_s, sorted(brief.anchors))),
-        *(
-            (people.frames, people.boxes.xyxy, people.boxes.scores)
-            if isinstance(people, BoxTable)
-            else (people.identity,)
-        ),
+        repr((brief.step_s, brief.start_s, brief.end_s)),
+        brief.given_fingerprint(),
         *(model.identity if model else "" for model in (brief.encoder, registrar)),
-        *(brief.anchors[frame] for frame in sorted(brief.anchors)),
         *(path for folder in _CODE for path in sorted((_PACKAGE / folder).glob("*.py"))),
     )
 
