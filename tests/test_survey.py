@@ -12,6 +12,7 @@ from hockeymot.detections import Detections
 from hockeymot.errors import InputError
 from hockeymot.footage.frames import SourceFrame
 from hockeymot.io.cache import read_arrays, write_arrays
+from hockeymot.rink.camera import on_ice
 from hockeymot.rink.homography import project
 from hockeymot.rink.markings import BOARDS_HEIGHT_M, NHL
 from hockeymot.rink.positions import standing_positions
@@ -24,7 +25,7 @@ from hockeymot.survey.record import Record, Shot, Sighting
 from hockeymot.survey.sampling import sample
 
 VIEW = camera.projections(np.array([0, -32.0, 11]), np.array([[0, -3, 26.0]]), (1280, 720))[0]
-TO_RINK = np.linalg.inv(camera.ice_to_pixels(VIEW))
+TO_RINK = np.linalg.inv(on_ice(VIEW))
 
 
 def stream(times_s, shots):

@@ -161,6 +161,17 @@ def test_time_may_not_go_back_and_a_frame_has_a_limit(name):
 
 
 @EVERY
+def test_embeddings_may_change_their_length_only_at_a_cut(name):
+    first, second = (
+        Frame(Detections([box(300, 300)], embeddings=np.ones((1, size))), time_s)
+        for size, time_s in ((4, 0), (6, 0.1))
+    )
+    with pytest.raises(InputError, match="from 4 to 6 in one shot"):
+        run(name, [first, second])
+    assert len(run(name, [first, second._replace(cut=True)])) == 2
+
+
+@EVERY
 def test_the_config_files_hold_the_librarys_defaults(name):
     values = compose_call("track", [f"tracker={name}"]).settings["tracker"]
     assert values == {"name": name} | asdict(tracker_settings(name, {}))

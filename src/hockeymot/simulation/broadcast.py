@@ -11,6 +11,7 @@ from hockeymot.clip import BoxTable, Clip
 from hockeymot.detections import Detections
 from hockeymot.errors import InputError
 from hockeymot.files import fingerprint
+from hockeymot.rink.camera import on_ice
 from hockeymot.simulation import body, camera
 from hockeymot.simulation.roster import ROLE_INDEX, TEAMS
 from hockeymot.simulation.scene import Scene, stage
@@ -60,7 +61,7 @@ def simulate_clip(
     length = max(round(duration_s * fps), 1)
     scene = stage(seed, duration_s)
     times_s = np.arange(length) / fps
-    homographies = np.linalg.inv(camera.ice_to_pixels(scene.projections(times_s, image_size)))
+    homographies = np.linalg.inv(on_ice(scene.projections(times_s, image_size)))
     return Clip(
         name=name or f"sim-{seed:04d}",
         fps=fps,

@@ -73,8 +73,3 @@ def focal_length_px(projection: np.ndarray) -> np.ndarray:
     """(...) focal lengths of (..., 3, 4) projections."""
     across, forward = projection[..., 0, :3], projection[..., 2, :3]
     return np.sqrt(np.vecdot(across, across) - np.vecdot(across, forward) ** 2)
-
-
-def ice_to_pixels(projection: np.ndarray) -> np.ndarray:
-    """(..., 3, 3) homographies from the plane of the ice."""
-    return projection[..., [0, 1, 3]]

@@ -61,6 +61,7 @@ class CausalTracker(Tracker):
     """A tracker that answers for each frame before it sees the next."""
 
     _time_s: float | None = None
+    _embedding_size: int | None = None
 
     @abstractmethod
     def update(
@@ -70,7 +71,7 @@ class CausalTracker(Tracker):
 
     def reset(self) -> None:
         """End every track, as at a cut. Ids are not used again, and time may start anew."""
-        self._time_s = None
+        self._time_s = self._embedding_size = None
 
     def track(self, frames: Iterable[Frame]) -> Iterator[Detections]:
         self.reset()
@@ -82,6 +83,11 @@ class CausalTracker(Tracker):
     def _advance(self, detections: Detections, time_s: float) -> float:
         """Check a frame, and return the seconds since the one before."""
         step_s = checked_step_s(detections, time_s, self._time_s)
+        if detections.embeddings is not None and len(detections.embeddings):
+            size, before = detections.embeddings.shape[1], self._embedding_size
+            if before not in (None, size):
+                raise InputError(f"the embeddings' length went from {before} to {size} in one shot")
+            self._embedding_size = size
         self._time_s = time_s
         return step_s
 

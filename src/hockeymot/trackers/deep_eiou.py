@@ -9,7 +9,6 @@ from msgspec import Meta
 
 from hockeymot.compiled import compiled, inner, overlap
 from hockeymot.detections import Cue, Detections
-from hockeymot.errors import InputError
 from hockeymot.graph.assignment import optimal_matches
 from hockeymot.settings import NonNegative, Share
 from hockeymot.trackers.base import CausalTracker, tracked
@@ -69,8 +68,6 @@ class DeepEiouTracker(CausalTracker):
         embeddings = _NO_FEATURES
         if self._use_appearance and detections.embeddings is not None and len(detections):
             embeddings = detections.embeddings.copy()
-            if self._features.shape[1] not in (0, embeddings.shape[1]):
-                raise InputError("the embeddings changed their length; call reset() first")
         step_s = self._advance(detections, time_s)
         if step_s > self._longest_step_s:
             self._tracks, self._features = self._tracks[:0], self._features[:0]

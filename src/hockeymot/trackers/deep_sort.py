@@ -9,7 +9,6 @@ import numpy as np
 
 from hockeymot.boxes import iou
 from hockeymot.detections import Cue, Detections
-from hockeymot.errors import InputError
 from hockeymot.graph.assignment import optimal_matches
 from hockeymot.settings import Count, NonNegative, Share
 from hockeymot.trackers.base import CausalTracker, tracked
@@ -141,8 +140,6 @@ class DeepSort(CausalTracker):
         distances = track.distances(boxes)
         costs, allowed = distances / _GATE, distances <= _GATE
         if looks is not None and track.gallery:
-            if len(track.gallery[-1]) != looks.shape[1]:
-                raise InputError("the embeddings changed their length; call reset() first")
             costs = 1 - (np.array(track.gallery) @ looks.T).max(axis=0)  # equation 3
             allowed &= costs <= self._settings.appearance_limit
         return np.where(allowed, 2.0 - costs.astype(np.float64), 0)

@@ -8,7 +8,6 @@ import numpy as np
 
 from hockeymot.compiled import compiled
 from hockeymot.detections import Cue
-from hockeymot.errors import InputError
 from hockeymot.graph.hypotheses import REPORT
 from hockeymot.runtime import Network
 from hockeymot.trackers.base import Frame, camera_matrix
@@ -84,10 +83,8 @@ def _gather(
         for n, f in enumerate(frames)
         if (x := getattr(f.detections, cue)) is not None and len(x)
     }
-    sizes = {rows.shape[1] for rows in given.values()} or {size}
-    if len(sizes) > 1:
-        raise InputError("the embeddings changed their length within a shot")
-    values = np.full((bounds[-1], *sizes), unknown)
+    size = next((rows.shape[1] for rows in given.values()), size)
+    values = np.full((bounds[-1], size), unknown)
     for number, rows in given.items():
         values[bounds[number] : bounds[number + 1]] = rows
     return values

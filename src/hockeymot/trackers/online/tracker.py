@@ -10,7 +10,6 @@ from msgspec import Meta
 
 from hockeymot.checkpoints import Checkpoint
 from hockeymot.detections import CUES, Cue, Detections
-from hockeymot.errors import InputError
 from hockeymot.graph.hypotheses import OUTPUTS, Hypotheses, NetworkShape
 from hockeymot.runtime import Network
 from hockeymot.settings import Share, parse
@@ -107,8 +106,6 @@ class OnlineTracker(CausalTracker):
         embeddings, rink_xy = detections.embeddings, detections.rink_xy
         if embeddings is None or not self._use_appearance or not len(xyxy):
             embeddings = _NOTHING.embeddings
-        elif self._looks.shape[1] not in (0, embeddings.shape[1]):
-            raise InputError("the embeddings changed their length; call reset() first")
         if rink_xy is None or not self._use_rink:
             rink_xy = _NOTHING.rink_xy
         assert embeddings is not None and rink_xy is not None
