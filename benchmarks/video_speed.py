@@ -84,7 +84,7 @@ def compare(clip: Clip, folder: Path) -> None:
     video, duration_s = folder / "game.mp4", clip.length / clip.fps
     write_video(video, clip.pictures.read(range(1, clip.length + 1)), clip.fps)
     out = folder / "out"
-    print(f"The first run, with nothing prepared: {run_ours(video, out)[0]:.0f} s")
+    run_ours(video, out, "end=2")  # prepares the networks
     ours_s = float(np.median([run_ours(video, out)[0] for _ in range(3)]))
     usual, stages = run_usual_stack(video, clip.fps)
     runs = {

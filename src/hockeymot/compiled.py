@@ -14,7 +14,7 @@ from numba.core.compiler import CompileResult
 from numba.extending import register_jitable
 
 from hockeymot.files import fingerprint
-from hockeymot.io.cache import read_program, write_program
+from hockeymot.io.cache import announce_preparing, read_program, write_program
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -47,7 +47,10 @@ class _KernelCache(NullCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         target_context.refresh()
         stored = read_program("compiled", self._key(sig, target_context))
-        return CompileResult._rebuild(target_context, *pickle.loads(stored)) if stored else None
+        if stored is None:
+            announce_preparing()
+            return None
+        return CompileResult._rebuild(target_context, *pickle.loads(stored))
 
     def save_overload(self, sig: Any, cres: Any) -> None:
         if not cres.library.has_dynamic_globals:  # addresses, which hold in this process only

@@ -23,6 +23,7 @@ from hockeymot.cues import (
 from hockeymot.detections import Cue
 from hockeymot.errors import InputError
 from hockeymot.io.stored_boxes import StoredBoxes, in_blocks, joined
+from hockeymot.progress import progress_bar
 from hockeymot.results.tracked import Tracked, stretches_of
 from hockeymot.runtime import Device
 from hockeymot.trackers.base import DoubtfulLink, Frame, Tracker
@@ -100,8 +101,6 @@ class Plan:
 
     def blocks(self, tracker: Tracker) -> Iterator[BoxTable]:
         """The tracks in order. Cues too are made a stretch at a time, so memory stays flat."""
-        from tqdm import tqdm
-
         clip, setup = self.clip, self.setup
         boxes = self.stored or boxes_of(clip, setup.source)
 
@@ -111,7 +110,7 @@ class Plan:
 
         parts = stretches_of(range(1, clip.length + 1))
         tracked = tracker.track(chain.from_iterable(map(frames, parts)))
-        return in_blocks(tqdm(tracked, clip.name, clip.length, leave=False, unit="frame", delay=1))
+        return in_blocks(progress_bar(tracked, clip.name, "frame", total=clip.length))
 
 
 class Outcome(NamedTuple):

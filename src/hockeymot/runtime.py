@@ -19,13 +19,11 @@ import numpy as np
 
 from hockeymot.errors import InputError
 from hockeymot.files import fingerprint
-from hockeymot.io.cache import read_program, write_program
+from hockeymot.io.cache import announce_preparing, read_program, write_program
 
 if TYPE_CHECKING:
     import onnx
     import torch
-
-log = logging.getLogger(__name__)
 
 Device = Literal["auto", "cpu", "cuda"]
 Network = Callable[[dict[str, np.ndarray]], list[np.ndarray]]
@@ -89,7 +87,7 @@ def load_network(
     key = fingerprint(key, repr(shapes), Path(__file__))
     if (model := read_program("networks", key)) is None:
         network = build()
-        log.info("Preparing a network. This happens once, and may take a minute.")
+        announce_preparing()
         write_program("networks", key, model := export(network, with_weights=weights is None))
     return open_exported(model, threads, weights)
 

@@ -4,7 +4,6 @@ from itertools import chain, islice, pairwise
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
 from hockeymot.appearance.crops import frames_with_boxes
 from hockeymot.appearance.encoder import Encoder
@@ -12,6 +11,7 @@ from hockeymot.clip import BoxTable, Clip
 from hockeymot.errors import InputError
 from hockeymot.files import fingerprint
 from hockeymot.io.cache import fits, read_arrays, sole_use, write_arrays
+from hockeymot.progress import progress_bar
 
 CHUNK_BOXES = 2048  # an interrupted run loses at most this much work
 
@@ -50,14 +50,8 @@ def _embed_missing(
     crops = chain.from_iterable(
         encoder.cut(picture, boxes.xyxy) for _, picture, boxes in frames_with_boxes(clip, wanted)
     )
-    with tqdm(
-        desc=f"Appearance of {clip.name}",
-        total=len(table),
-        initial=len(table) - len(wanted),
-        unit="box",
-        leave=False,
-        disable=None,
-    ) as bar:
+    label, done = f"Appearance of {clip.name}", len(table) - len(wanted)
+    with progress_bar(range(len(table)), label, "box", initial=done) as bar:
         for rows, path in missing:
             for batch in np.split(rows, range(encoder.batch_size, len(rows), encoder.batch_size)):
                 vectors[batch] = encoder.embed_crops(np.stack(list(islice(crops, len(batch)))))

@@ -15,8 +15,6 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
-from tqdm import tqdm
-
 from hockeymot.cli.claims import holding_claims
 from hockeymot.cli.config import Call
 from hockeymot.cli.outputs import (
@@ -30,6 +28,7 @@ from hockeymot.cli.record import versions
 from hockeymot.cli.spreading import Fault, Spread, open_workers, run_each
 from hockeymot.errors import InputError
 from hockeymot.files import fingerprint
+from hockeymot.progress import progress_bar
 
 log = logging.getLogger(__name__)
 
@@ -116,7 +115,7 @@ def run_season(call: Call, paths: Sequence[Path], start: Callable[[Call, bool], 
         _opener(command)
         with holding_claims(), open_workers(spread) as workers:
             checks = run_each(command.check, list(dict.fromkeys(paths)), workers)
-            found = dict(iter(tqdm(checks, "Checking", len(paths), False, unit="input", delay=3)))
+            found = dict(iter(progress_bar(checks, "Checking", "input", total=len(paths), delay=3)))
             faults |= {path: one.message for path, one in found.items() if isinstance(one, Fault)}
             inputs = {path: one for path in paths if isinstance(one := found[path], Checked)}
             _refuse_clashes([(path, inputs[path]) for path in paths if path in inputs])

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass, replace
 
-from tqdm import tqdm
-
 from hockeymot.cli.config import Call
 from hockeymot.cli.datasets import load_clips
 from hockeymot.cli.outputs import claim_outputs
@@ -11,6 +9,7 @@ from hockeymot.clip import BoxTable
 from hockeymot.data.sequences import write_sequence
 from hockeymot.detections import Detections
 from hockeymot.errors import InputError
+from hockeymot.progress import progress_bar
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,7 @@ def run(call: Call) -> None:
     out = claim_outputs(
         call, [clip.name + end for clip in clips for end in ["", ".mp4"][: 1 + wanted.video]]
     )
-    for clip in tqdm(clips, "Simulating", unit="clip", leave=False):
+    for clip in progress_bar(clips, "Simulating", "clip"):
         assert clip.labels is not None
         exact = BoxTable(clip.labels.frames, Detections(clip.labels.boxes.xyxy))
         found = exact if clip.detections is None else clip.detections

@@ -11,8 +11,6 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from tqdm import tqdm
-
 from hockeymot.checkpoints import BEST, LAST, load_checkpoint
 from hockeymot.cli.config import Call
 from hockeymot.cli.console import resumable
@@ -33,6 +31,7 @@ from hockeymot.errors import InputError
 from hockeymot.extensions import added_code
 from hockeymot.files import fingerprint
 from hockeymot.pipeline import Request
+from hockeymot.progress import progress_bar
 from hockeymot.runtime import resolve_device
 from hockeymot.settings import Seed
 from hockeymot.trackers.loading import LEARNED, find_weights
@@ -205,7 +204,7 @@ def _paper_task(
             log.info("Input: %s.", describe_input("paper", source, cues, switched_off))
         seen = [
             observe(clip, request.source, cues, encoder)
-            for clip in tqdm(train + val, "Features", leave=False, unit="clip")
+            for clip in progress_bar(train + val, "Features", "clip")
         ]
         identity = encoder.identity if encoder else None
         return PaperTask(

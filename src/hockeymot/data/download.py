@@ -6,10 +6,9 @@ from pathlib import Path
 from urllib.error import HTTPError
 from urllib.request import urlopen
 
-from tqdm import tqdm
-
 from hockeymot.errors import InputError
 from hockeymot.files import whole_file
+from hockeymot.progress import progress_bar
 
 # The first half of each file's SHA-256.
 MHPTD_CHECKSUMS = {
@@ -40,7 +39,7 @@ _LARGEST_FILE_BYTES = 20_000_000
 
 def download_mhptd(url: str, out: Path, checksums: Mapping[str, str] = MHPTD_CHECKSUMS) -> None:
     """Write `out/<clip>/gt.txt` for each clip. Files that are already there and right are kept."""
-    for clip, checksum in tqdm(checksums.items(), "Downloading", unit="clip"):
+    for clip, checksum in progress_bar(checksums.items(), "Downloading", "clip"):
         path = out / clip / "gt.txt"
         if path.exists():
             if _checksum(path.read_bytes()) != checksum:

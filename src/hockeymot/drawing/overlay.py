@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
 from hockeymot.boxes import footpoints
 from hockeymot.detections import ROLES
@@ -17,6 +16,7 @@ from hockeymot.drawing.view import View
 from hockeymot.errors import InputError
 from hockeymot.footage.frames import Footage
 from hockeymot.io.video import write_video
+from hockeymot.progress import progress_bar
 from hockeymot.results.summary import CONTEXT_S, smooth_motion, track_ids_of
 from hockeymot.results.tracked import Tracked, stretches_of
 
@@ -46,8 +46,8 @@ def write_annotated(path: Path, footage: Footage, tracked: Tracked, lines: bool 
     """Write `annotate`'s pictures as H.264, at their own times counted from the first."""
     times_s = tracked.timeline.times_s
     pictures = annotate(footage, tracked, lines)
-    with tqdm(pictures, path.name, len(times_s), leave=False, unit="frame") as progress:
-        write_video(path, progress, footage.fps, times_s, footage.pixel_aspect)
+    with progress_bar(pictures, path.name, "frame", total=len(times_s)) as counted:
+        write_video(path, counted, footage.fps, times_s, footage.pixel_aspect)
 
 
 def annotate(footage: Footage, tracked: Tracked, lines: bool = False) -> Iterator[np.ndarray]:

@@ -107,6 +107,11 @@ def read_program(kind: ProgramKind, key: str) -> bytes | None:
     return _read(root / kind / key) if _is_private(root) else None
 
 
+@cache
+def announce_preparing() -> None:
+    log.info("Preparing networks and compiling. This happens once, and may take a minute.")
+
+
 def write_program(kind: ProgramKind, key: str, program: bytes) -> None:
     """The run has its program already, so it goes on if that cannot be kept."""
     if _is_private(root := _program_root()):

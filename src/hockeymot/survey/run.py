@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from tqdm import tqdm
 
 from hockeymot.appearance.colours import kit_colours
 from hockeymot.appearance.selective import SelectiveEncoder
@@ -28,6 +27,7 @@ from hockeymot.footage.cuts import mark_shots, run_up_start_s
 from hockeymot.footage.frames import Footage, SourceFrame
 from hockeymot.footage.framing import Framing, find_framing
 from hockeymot.footage.ice import ice_mask
+from hockeymot.progress import progress_bar
 from hockeymot.rink.markings import Rink
 from hockeymot.rink.registration import WEIGHTS, Registrar
 from hockeymot.runtime import Device, resolve_device
@@ -168,9 +168,8 @@ class _Run:
         total_s = max(min(brief.end_s, footage.duration_s) - brief.start_s, 0)
         done_s = self._record.shots[-1].times_s[-1] - brief.start_s if self._record.shots else 0
         layout = "{l_bar}{bar}| {n:.0f}/{total:.0f} s of video, {remaining} left"
-        bar = tqdm(
-            None, footage.name, total_s or 1, False, initial=done_s, bar_format=layout, delay=1
-        )
+        seconds = range(math.ceil(total_s) or 1)
+        bar = progress_bar(seconds, footage.name, "s", initial=done_s, bar_format=layout)
         with closing(seen), bar:
             if self._record.goes_on and (seam := next(seen, None)):
                 self._take_up(seam)

@@ -5,12 +5,12 @@ from itertools import tee
 from typing import NamedTuple
 
 import numpy as np
-from tqdm import tqdm
 
 from hockeymot.boxes import footpoints, mapped
 from hockeymot.clip import BoxTable
 from hockeymot.detections import ROLES, Cue, Detections
 from hockeymot.io.stored_boxes import StoredBoxes, in_blocks
+from hockeymot.progress import progress_bar
 from hockeymot.results.teams import Teams, assign_teams, in_crease
 from hockeymot.results.tracked import Timeline, Tracked, stretches_of
 from hockeymot.rink.homography import project
@@ -50,7 +50,7 @@ def track_survey(
     frames, to_source = analysed_frames(survey), survey.framing.to_source
     rows = timeline.rows(frames)
     inputs = _inputs(survey, timeline, rows, in_play, cues, rink)
-    sampled, traits = _follow(tracker, inputs, tqdm(frames, name, leave=False, delay=1))
+    sampled, traits = _follow(tracker, inputs, progress_bar(frames, name, "frame"))
     doubts = [link._replace(frame=int(frames[link.frame - 1])) for link in tracker.doubtful_links]
     if not traits:
         return Tracked(name, timeline, StoredBoxes([]), rink), doubts
@@ -110,7 +110,7 @@ def _inputs(
 
 
 def _follow(
-    tracker: Tracker, inputs: Iterator[_Input], progress: Iterable[int]
+    tracker: Tracker, inputs: Iterator[_Input], counter: Iterable[int]
 ) -> tuple[StoredBoxes, dict[int, np.ndarray]]:
     """The tracks by analysed frame, and the mean traits of each, weighted by its boxes' scores."""
     for_tracker, for_traits = tee(inputs)
@@ -119,7 +119,7 @@ def _follow(
 
     def answers() -> Iterator[Detections]:
         tracked = tracker.track(given.frame for given in for_tracker)
-        for boxes, given, _ in zip(tracked, for_traits, progress, strict=True):
+        for boxes, given, _ in zip(tracked, for_traits, counter, strict=True):
             assert boxes.track_ids is not None and boxes.source_index is not None
             for track, row, score in zip(
                 boxes.track_ids.tolist(), boxes.source_index, boxes.scores + 1e-6, strict=True

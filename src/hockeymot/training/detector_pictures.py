@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from tqdm import tqdm
 
 from hockeymot.appearance.crops import frames_with_boxes
 from hockeymot.clip import Clip
@@ -15,6 +14,7 @@ from hockeymot.detection.cells import input_scale
 from hockeymot.detections import ROLES
 from hockeymot.errors import InputError
 from hockeymot.files import fingerprint
+from hockeymot.progress import progress_bar
 from hockeymot.training.detector_recipe import ClassNames
 
 log = logging.getLogger(__name__)
@@ -60,7 +60,7 @@ def from_clips(clips: Sequence[Clip], frames_per_s: float, most: int) -> list[La
         wanted += [(number, frame) for frame in frames[firsts]]
     chosen = np.reshape(wanted, (-1, 2))[_spread(len(wanted), most)]
     pictures = []
-    for number, clip in enumerate(tqdm(clips, "Reading clips", leave=False, disable=None)):
+    for number, clip in enumerate(progress_bar(clips, "Reading clips", "clip")):
         assert clip.labels is not None
         labels = clip.labels[np.isin(clip.labels.frames, chosen[chosen[:, 0] == number, 1])]
         for frame, pixels, boxes in frames_with_boxes(clip, labels):
@@ -77,7 +77,7 @@ def from_stills(stills: Sequence[Still], names: ClassNames, most: int) -> list[L
     if background := {name for s in stills for name in s.classes if name.lower() not in meanings}:
         log.info("These classes count as background: %s.", ", ".join(sorted(background)))
     pictures = []
-    for index in tqdm(_spread(len(stills), most), "Reading stills", leave=False, disable=None):
+    for index in progress_bar(_spread(len(stills), most), "Reading stills", "still"):
         still, pixels = stills[index], stills[index].picture()
         kinds = [meanings.get(name.lower(), (-1, ABSENT)) for name in still.classes]
         people = _table(still.xyxy * np.tile(pixels.shape[1::-1], 2), *np.reshape(kinds, (-1, 2)).T)

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from tqdm import tqdm
 
 from hockeymot.appearance.crops import frames_with_boxes
 from hockeymot.boxes import areas, intersections
 from hockeymot.clip import BoxTable, Clip
 from hockeymot.data.yolo import read_yolo
 from hockeymot.errors import InputError
+from hockeymot.progress import progress_bar
 
 MARGIN = 0.2  # of a box's size, on each side: room to jitter it
 MIN_SIDE_PX = 4
@@ -78,9 +78,7 @@ def read_clips(
     return [
         _read_clip(clip, math.ceil(step * thinning), crop_size)
         for clip, step in zip(
-            tqdm(clips, "Cutting out players", unit="clip", leave=False, disable=None),
-            steps,
-            strict=True,
+            progress_bar(clips, "Cutting out players", "clip"), steps, strict=True
         )
     ]
 
@@ -101,7 +99,7 @@ def read_stills(
 ) -> dict[Path, Scene]:
     """The scenes of a YOLO dataset by picture. Ids mean nothing beyond their own still."""
     scenes = {}
-    for still in tqdm(read_yolo(folder), "Reading stills", unit="still", leave=False, disable=None):
+    for still in progress_bar(read_yolo(folder), "Reading stills", "still"):
         xyxy = still.xyxy[np.isin(still.classes, list(classes))]
         xyxy = xyxy[xyxy[:, 3] - xyxy[:, 1] < CLOSE_UP_HEIGHT]
         if len(xyxy):

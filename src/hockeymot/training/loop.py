@@ -10,13 +10,13 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 import torch
-from tqdm import tqdm
 
 from hockeymot.checkpoints import BEST, LAST, Provenance, save_checkpoint
 from hockeymot.clip import BoxTable
 from hockeymot.cues import Observed
 from hockeymot.errors import InputError
 from hockeymot.evaluation.metrics import Scores, evaluate
+from hockeymot.progress import progress_bar
 from hockeymot.trackers.base import Tracker
 from hockeymot.training.curves import forget_points_after, write_points
 from hockeymot.training.episodes import Episode
@@ -136,7 +136,7 @@ def _train_epoch(task: Task, steps: Steps, schedule: Schedule, epoch: int, seed:
     count, batches = task.batches(epoch, schedule.batch_size, np.random.default_rng([seed, epoch]))
     task.network.train()
     steps.total.zero_()
-    bar = tqdm(batches, f"Epoch {epoch + 1}", count, leave=False, unit="batch", mininterval=0.5)
+    bar = progress_bar(batches, f"Epoch {epoch + 1}", "batch", total=count)
     for number, batch in enumerate(bar, 1):
         steps.take(batch, schedule.rate_at(epoch + number / count))
     if not math.isfinite(mean := steps.total.item() / count):

@@ -5,7 +5,6 @@ from dataclasses import asdict, replace
 
 import numpy as np
 import torch
-from tqdm import trange
 
 from hockeymot.checkpoints import Checkpoint, Provenance
 from hockeymot.clip import Clip
@@ -13,6 +12,7 @@ from hockeymot.detections import CUES, Cue
 from hockeymot.evaluation.metrics import Scores
 from hockeymot.graph.hypotheses import NetworkShape
 from hockeymot.graph.hypothesis_network import HypothesisNetwork
+from hockeymot.progress import progress_bar
 from hockeymot.settings import parse
 from hockeymot.trackers.learned import snapshot
 from hockeymot.trackers.offline.finishing import candidates
@@ -84,7 +84,7 @@ class OfflineTask:
         networks, objective = self._networks(), self._objective
         links: list[Examples] = []
         boxes: list[Examples] = []
-        for number in trange(objective.episodes_per_epoch, desc="Linking", leave=False):
+        for number in progress_bar(range(objective.episodes_per_epoch), "Linking", "episode"):
             episode, window = self._passed(
                 (epoch * objective.episodes_per_epoch + number) % objective.episode_pool
             )

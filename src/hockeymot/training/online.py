@@ -5,7 +5,6 @@ from dataclasses import asdict
 
 import numpy as np
 import torch
-from tqdm import trange
 
 from hockeymot.checkpoints import Provenance
 from hockeymot.clip import Clip
@@ -13,6 +12,7 @@ from hockeymot.detections import CUES, Cue
 from hockeymot.evaluation.metrics import Scores
 from hockeymot.graph.hypotheses import LINK, OUTPUTS, REPORT, NetworkShape
 from hockeymot.graph.hypothesis_network import HypothesisNetwork
+from hockeymot.progress import progress_bar
 from hockeymot.runtime import Network
 from hockeymot.trackers.learned import snapshot
 from hockeymot.trackers.online.features import FEATURES, PAIR
@@ -67,7 +67,7 @@ class OnlineTask:
     ) -> tuple[int, Iterator[Batch]]:
         network = snapshot(self._trained) if epoch else nearest_first
         parts = []
-        for _ in trange(self._objective.episodes_per_epoch, desc="Tracking", leave=False):
+        for _ in progress_bar(range(self._objective.episodes_per_epoch), "Tracking", "episode"):
             made, outputs = roll_out(self._episodes.draw(rng), network, self._settings)
             parts.append(made.thinned(outputs, rng))
         examples = Examples.join(parts)

@@ -1,0 +1,21 @@
+import io
+import sys
+from itertools import count
+
+import pytest
+
+from hockeymot.progress import progress_bar
+
+
+@pytest.mark.parametrize(
+    ("terminal", "drawings"), [(True, range(250, 301)), (False, range(25, 31))]
+)
+def test_a_log_gets_far_fewer_drawings_than_a_terminal(terminal, drawings, monkeypatch):
+    screen, ticks = io.StringIO(), count()
+    screen.isatty = lambda: terminal
+    monkeypatch.setattr(sys, "stderr", screen)
+    now_s = 0.0
+    monkeypatch.setattr("tqdm.std.time", lambda: now_s)
+    for _ in progress_bar(range(6000), "game", "frame"):  # a minute's work
+        now_s = next(ticks) / 100
+    assert screen.getvalue().count("game") in drawings
