@@ -1,4 +1,5 @@
 import os
+import signal
 import tempfile
 from pathlib import Path
 
@@ -15,6 +16,8 @@ def pytest_configure(config):
     config.add_cleanup(private.cleanup)
     os.environ["HOCKEYMOT_CACHE"] = private.name
     os.environ["HOCKEYMOT_PROGRAM_CACHE"] = str(config.cache.mkdir("hockeymot") / "programs")
+    # A shell starts background jobs with Ctrl-C ignored, and some tests press it.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
