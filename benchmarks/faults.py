@@ -62,6 +62,7 @@ class Job(NamedTuple):
 JOBS = {
     "video": Job("track {inputs}/game.mp4 analysis_fps=4", 3.0),
     "appearance": Job("track {inputs}/clips tracker=online render=false", 0.8),
+    "drawing": Job("track {inputs}/clips tracker=online cues=[] render=true", 0.8),
     "sweep": Job(f"train -m tracker=paper {SMALL} train.epochs=25 model.steps=1,2,3,4", 0.5),
     "train": Job(f"train tracker=paper {SMALL} train.epochs=100", 0.5),
 }
@@ -231,7 +232,7 @@ def main() -> None:
         inputs = Path(scratch)
         if "video" in options.jobs:
             write_game(inputs / "game.mp4")
-        if "appearance" in options.jobs:
+        if {"appearance", "drawing"} & set(options.jobs):
             clips = ["data.test_clips=8", "data.duration_s=5", "data.image_size=[640,360]"]
             hockeymot(["simulate", *clips, f"out={inputs / 'clips'}"])
         for number, name in enumerate(options.jobs):
