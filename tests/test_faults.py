@@ -111,7 +111,6 @@ from hockeymot.cli.console import set_up_console
 class Finalised:
     def __del__(self):
         signal.raise_signal(signal.SIGINT)
-signal.signal(signal.SIGINT, signal.default_int_handler)
 set_up_console()
 try:
     {where}
